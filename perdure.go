@@ -42,8 +42,10 @@ type Limits struct {
 	PendingChildren int
 	// PendingTimers is 2,000 by default.
 	PendingTimers int
-	// PendingSignals is how many may wait to be received: 5,000 by default.
+	// PendingSignals is how many signals and messages may wait to be received: 5,000 by default.
 	PendingSignals int
+	// PendingUpdates is how many may have no outcome yet: 500 by default.
+	PendingUpdates int
 	// HistoryEvents is 50,000 by default.
 	HistoryEvents int
 }
@@ -59,7 +61,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	if config.DB == nil {
 		return nil, errors.New(`perdure: Config.DB is required, such as sqlite.File("perdure.db")`)
 	}
-	if l := config.Limits; min(l.PendingActivities, l.PendingChildren, l.PendingTimers, l.PendingSignals, l.HistoryEvents) < 0 {
+	if l := config.Limits; min(l.PendingActivities, l.PendingChildren, l.PendingTimers, l.PendingSignals, l.PendingUpdates, l.HistoryEvents) < 0 {
 		return nil, protocol.Invalid.Errorf("a limit cannot be negative")
 	}
 	driver, err := config.DB.Open(ctx)

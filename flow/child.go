@@ -72,13 +72,13 @@ func (wf Workflow[In, Out]) join(ctx *Context, id, site string) *Future[Out] {
 }
 
 func (wf Workflow[In, Out]) child(ctx *Context, relation history.Relation, id string, input In, site string) *Child[Out] {
-	arguments, terms, err := wf.prepare(id, input, ctx.execution.Started.Terms.Context)
+	start, err := wf.prepare(id, input, ctx.execution.Started.Terms.Context)
 	if err != nil {
 		return &Child[Out]{Future: failedFuture[Out](ctx, err)}
 	}
 	command := &protocol.StartChild{ChildWorkflowScheduled: history.ChildWorkflowScheduled{
 		ChildRef: history.ChildRef{Workflow: wf.Name, WorkflowID: id, Relation: relation},
-		Queue:    wf.Queue, Input: arguments, Terms: terms, Site: site,
+		Queue:    wf.Queue, Input: start.Input, Terms: start.Terms, Tags: start.Tags, Site: site,
 	}}
 	if relation == history.Child {
 		command.OnClose = history.ClosePolicy(wf.settings().OnParentClose)

@@ -46,12 +46,13 @@ func InOrder[F Awaitable](ctx *Context, futures ...F) iter.Seq2[int, F] {
 }
 
 // Race returns the index and the error of the first future to get its outcome, or -1
-// if there is none. It cancels the others and does not wait for them. One that had
-// its outcome already keeps it, so a signal that it took is only there to be read.
+// if there is none. It cancels the others and does not wait for them. A signal that
+// loses stays for the next receive.
 func Race(ctx *Context, futures ...Awaitable) (winner int, err error) {
 	for i, f := range InOrder(ctx, futures...) {
+		err := f.Wait(ctx)
 		cancelAll(ctx, futures)
-		return i, f.Wait(ctx)
+		return i, err
 	}
 	return -1, nil
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/perdure-dev/perdure/durable"
+	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
@@ -18,6 +20,7 @@ const (
 	StatusCancelled  Status = "cancelled"
 	StatusTerminated Status = "terminated"
 	StatusTimedOut   Status = "timed_out"
+	StatusContinued  Status = "continued"
 )
 
 // Description is the state of a run.
@@ -38,6 +41,16 @@ type Description struct {
 	Pending []Pending
 	// UnhandledSignals names each signal that was accepted and not received.
 	UnhandledSignals []string
+	// Updates are those that have no outcome yet, in order.
+	Updates []OpenUpdate
+	// Streams are those that have had a message or are waited for, by name.
+	Streams []StreamState
+	Budget  Budget
+
+	BusinessKey string
+	Labels      map[string]string
+	memo        history.Payload // for Memo.Of
+	attributes  history.Attributes
 
 	// Number counts the runs of its workflow id, from 1.
 	Number int
@@ -47,6 +60,18 @@ type Description struct {
 	Children []ChildRun
 	// CancelBy is when it will be closed regardless, if it has been asked to cancel.
 	CancelBy time.Time
+}
+
+// OpenUpdate is an update that waits for its handler, or is being handled.
+type OpenUpdate struct {
+	ID, Name string
+	Accepted bool
+}
+
+// StreamState holds the positions of the last message that was received, and appended.
+type StreamState struct {
+	Name         string
+	Cursor, Last int64
 }
 
 // ChildRun is a workflow that a run has started, as that run last heard of it.
@@ -69,7 +94,7 @@ type Parked struct {
 // Pending is a step that has no outcome yet.
 type Pending struct {
 	Step      int    // its number in the run, from 1
-	Kind      string // "step", "activity", "timer", "signal", "child", "start" or "join"
+	Kind      string // "step", "activity", "timer", "signal", "condition", "receive", "send", "child", "start" or "join"
 	Name      string
 	Attempts  int       // how many have started
 	Until     time.Time // when its timer, timeout or backoff ends, if it has one
@@ -85,7 +110,14 @@ func (c *Client) Describe(ctx context.Context, workflowID string) (Description, 
 	description := Description{
 		WorkflowID: workflowID, RunID: d.RunID.String(), Workflow: d.Workflow, Queue: d.Queue, Status: Status(d.Status),
 		StartedAt: d.StartedAt.Std(), ClosedAt: d.ClosedAt.Std(), Events: d.Events, UnhandledSignals: d.Unhandled,
-		Number: d.Number, CancelBy: d.CancelBy.Std(),
+		Number: d.Number, CancelBy: d.CancelBy.Std(), Budget: budgetOf(d.Budget), BusinessKey: d.BusinessKey, memo: d.Memo, attributes: d.Attributes,
+	}
+	description.Labels, _ = durable.Decode[map[string]string](d.Labels) // it may have none
+	for _, u := range d.Updates {
+		description.Updates = append(description.Updates, OpenUpdate{u.ID, u.Name, u.Stage == protocol.UpdateAccepted})
+	}
+	for _, s := range d.Streams {
+		description.Streams = append(description.Streams, StreamState{s.Name, s.Cursor, s.Last})
 	}
 	if d.Parent != nil {
 		description.Parent = RunRef{d.Parent.WorkflowID, d.Parent.RunID.String()}
@@ -94,7 +126,7 @@ func (c *Client) Describe(ctx context.Context, workflowID string) (Description, 
 		description.Children = append(description.Children, ChildRun{RunRef{c.WorkflowID, c.RunID.Text()}, c.Workflow, Status(c.Status)})
 	}
 	if d.Outcome.Failure != nil {
-		description.Err = runError(workflowID, d.Outcome).Err
+		description.Err = causeOf(d.Outcome.Failure)
 	}
 	if d.Parked != nil {
 		description.Parked = new(Parked(*d.Parked))

@@ -13,7 +13,8 @@
 //		Approve    = flow.Signal[Approval]{Name: "approve"}
 //	)
 //
-// A [Client] starts, signals and inspects runs. A [Worker] runs the functions
+// A [Client] starts and inspects runs, and talks to them with a [Signal], [Query],
+// [Update] or [Stream]. A [Worker] runs the functions
 // given to [Workflow.Handle] and [Activity.Handle]. Both work the same with an
 // engine in the same process and with a server reached by [Dial].
 //

@@ -12,7 +12,7 @@ import (
 // ErrTimeout is what a wait in a workflow returns when its time is up.
 var ErrTimeout = errors.New("the wait timed out")
 
-// ErrUnset means that the run's context has no value for a [Key].
+// ErrUnset means that the run has no value for a [Key], [Memo] or [Attribute].
 var ErrUnset = errors.New("it has no value")
 
 // A client's errors match these with [errors.Is].
@@ -24,7 +24,20 @@ var (
 	ErrNotFound error = protocol.NotFound
 	// ErrRunClosed means that the run has ended, and takes no more signals.
 	ErrRunClosed error = protocol.RunClosed
-	// ErrOverLimit means that the run has too many signals pending, or too long a history.
+	// ErrNoSuchUpdate means that the workflow has had no update with the id.
+	ErrNoSuchUpdate error = protocol.NoSuchUpdate
+	// ErrKeyMismatch means that an update's id or a message's key was used for another.
+	ErrKeyMismatch error = protocol.KeyMismatch
+	// ErrUnknownName means that the workflow has no such signal, query, update or stream.
+	ErrUnknownName error = protocol.UnknownName
+	// ErrWrongArguments means that it has, and takes other arguments.
+	ErrWrongArguments error = protocol.WrongArguments
+	// ErrNoWorker means that no worker which could answer a query is registered.
+	ErrNoWorker error = protocol.NoWorker
+	// ErrUnanswered means that no worker answered a query in time, or could replay its run.
+	ErrUnanswered error = protocol.Unanswered
+	// ErrOverLimit means that the run has too many messages pending, too long a history,
+	// or too large a memo.
 	ErrOverLimit error = protocol.OverLimit
 	// ErrUnsupported means that the SDK which runs the workflow cannot do what is asked.
 	ErrUnsupported error = protocol.Unsupported
@@ -40,7 +53,7 @@ var (
 
 // The codes of a [StartError].
 const (
-	// InvalidExecutionEvent means that the input is not durable.
+	// InvalidExecutionEvent means that the input is not durable, or an option is not valid.
 	InvalidExecutionEvent = "INVALID_EXECUTION_EVENT"
 	// StartRequestMismatch means that the id was already started with another
 	// workflow or input.
@@ -128,6 +141,13 @@ func init() {
 	durable.RegisterError[*CancelledError]("WorkflowCancelled")
 	durable.RegisterError[*CompensationError]("WorkflowCompensationError")
 	durable.RegisterError[*TimeoutError]("ActivityTimeoutError")
+	durable.RegisterError[*UpdateError]("WorkflowUpdateError")
+	durable.RegisterSentinel("flow.ErrNoSuchUpdate", ErrNoSuchUpdate)
+	durable.RegisterSentinel("flow.ErrKeyMismatch", ErrKeyMismatch)
+	durable.RegisterSentinel("flow.ErrUnknownName", ErrUnknownName)
+	durable.RegisterSentinel("flow.ErrWrongArguments", ErrWrongArguments)
+	durable.RegisterSentinel("flow.ErrNoWorker", ErrNoWorker)
+	durable.RegisterSentinel("flow.ErrUnanswered", ErrUnanswered)
 	durable.RegisterSentinel("flow.ErrUnset", ErrUnset)
 	durable.RegisterSentinel("flow.ErrOverLimit", ErrOverLimit)
 	durable.RegisterSentinel("flow.ErrUnsupported", ErrUnsupported)

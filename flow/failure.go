@@ -77,3 +77,12 @@ func errorOf(failure *history.Failure) (revived, err error) {
 func plainError(failure *history.Failure, fields map[string]any) error {
 	return &durable.Error{Name: failure.Type, Message: failure.Message, Fields: fields}
 }
+
+// causeOf is errorOf for a client, which has no run to park.
+func causeOf(failure *history.Failure) error {
+	cause, err := errorOf(failure)
+	if err != nil { // its type has changed, but its name and message still say something
+		return plainError(failure, nil)
+	}
+	return cause
+}

@@ -54,13 +54,12 @@ func (f *Future[T]) Wait(ctx *Context) error {
 func (f *Future[T]) Ready() bool { return f.done.IsOpen() }
 
 // Cancel cancels the work, as [Context.Err] describes, unless it has its outcome.
-// It does not wait.
+// A signal that has not been read goes back to wait for the next receive. It does not wait.
 func (f *Future[T]) Cancel(ctx *Context) {
 	switch {
-	case f.Ready():
 	case f.step != nil:
 		ctx.execution.CancelStep(f.step, byWorkflow(""))
-	default:
+	case !f.Ready():
 		ctx.execution.Cancel(f.scope, byWorkflow(""))
 	}
 }

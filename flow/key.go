@@ -41,32 +41,26 @@ func (k Key[T]) From(ctx context.Context) (T, error) {
 	return k.in(nil)
 }
 
-func (k Key[T]) in(values history.Payload) (zero T, _ error) {
-	if value, ok := entriesOf(values)[k.Name]; ok {
+func (k Key[T]) in(values history.Payload) (T, error) {
+	return entryIn[T]("context key", k.Name, values)
+}
+
+func entryIn[T any](what, name string, values history.Payload) (zero T, _ error) {
+	if value, ok := avro.Entries(values)[name]; ok {
 		return decodeResult[T](value)
 	}
-	return zero, fmt.Errorf("context key %q: %w", k.Name, ErrUnset)
+	return zero, fmt.Errorf("%s %q: %w", what, name, ErrUnset)
 }
 
-func entriesOf(values history.Payload) map[string][]byte {
-	entries := map[string][]byte{}
-	if r, err := avro.Open(values); err == nil {
-		for name := range r.Members() {
-			entries[string(name)] = r.Frame()
-		}
-	}
-	return entries
-}
-
-// encodeContext returns nil if there is nothing to add to what is inherited.
-func encodeContext(inherited history.Payload, added []Entry) (history.Payload, error) {
+// encodeEntries returns nil if there is nothing to add to what is inherited.
+func encodeEntries(what string, inherited history.Payload, added []Entry) (history.Payload, error) {
 	if len(added) == 0 {
 		return nil, nil
 	}
-	entries := entriesOf(inherited)
+	entries := avro.Entries(inherited)
 	for _, e := range added {
 		if err := cmp.Or(e.err, protocol.CheckName("its name", e.name)); err != nil {
-			return nil, fmt.Errorf("context key %q: %w", e.name, err)
+			return nil, fmt.Errorf("%s %q: %w", what, e.name, err)
 		}
 		entries[e.name] = e.value
 	}

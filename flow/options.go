@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/perdure-dev/perdure/internal/history"
+	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
 // Options adjust how a workflow is started, by a client or by another workflow. The
@@ -14,7 +15,7 @@ type Options struct {
 	Delay time.Duration
 	// RunTimeout closes a run that is still open, without telling its code.
 	RunTimeout time.Duration
-	// ExecutionTimeout does the same for all the runs that Retry makes, together.
+	// ExecutionTimeout does the same for all the runs that retry or continue it, together.
 	ExecutionTimeout time.Duration
 	// Retry starts a new run, under the same id, after one fails or times out.
 	Retry Retry
@@ -24,6 +25,14 @@ type Options struct {
 	// Context adds to the values that the run inherits. It is not compared when a
 	// start is repeated.
 	Context []Entry
+
+	// BusinessKey is the application's own name for what the run is about.
+	BusinessKey string
+	// Labels are up to 100 names, each with up to 255 bytes of text. They never change.
+	Labels map[string]string
+	// Memo and Attributes are those that the run starts with.
+	Memo       []MemoEntry
+	Attributes []AttributeValue
 
 	// ChildID is a child's workflow id. If empty, it is made from the parent's run id.
 	ChildID string
@@ -50,18 +59,19 @@ func (wf Workflow[In, Out]) With(options Options) Workflow[In, Out] {
 	return wf
 }
 
-// prepare encodes what a start needs.
-func (wf Workflow[In, Out]) prepare(id string, input In, inherited history.Payload) (history.Payload, history.Terms, error) {
+// prepare encodes what a start needs. It leaves the queue as it was declared.
+func (wf Workflow[In, Out]) prepare(id string, input In, inherited history.Payload) (protocol.StartRequest, error) {
 	o := wf.settings()
 	arguments, err := encodeArguments(input, "")
-	values, badContext := encodeContext(inherited, o.Context)
-	if err := cmp.Or(err, badContext); err != nil {
-		return nil, history.Terms{}, &StartError{Code: InvalidExecutionEvent, WorkflowID: id, Err: err}
+	values, badContext := encodeEntries("context key", inherited, o.Context)
+	tags, badTag := o.tags()
+	if err := cmp.Or(err, badContext, badTag); err != nil {
+		return protocol.StartRequest{}, &StartError{Code: InvalidExecutionEvent, WorkflowID: id, Err: err}
 	}
-	return arguments, history.Terms{
+	return protocol.StartRequest{WorkflowID: id, Workflow: wf.Name, Queue: wf.Queue, Input: arguments, Tags: tags, Terms: history.Terms{
 		RunTimeout: o.RunTimeout, ExecutionTimeout: o.ExecutionTimeout, Delay: o.Delay,
 		Retry: o.Retry.policy(), Context: values, AgainIfClosed: o.AgainIfClosed,
-	}, nil
+	}}, nil
 }
 
 func (wf Workflow[In, Out]) settings() Options {

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +29,7 @@ func (r *Run[Out]) RunID() string { return r.ref.RunID.String() }
 
 // Result waits until the run closes or ctx ends, through any outage of the
 // database. If the workflow failed, the error is a [*RunError] that wraps the
-// workflow's own. A run that is retried gives the outcome of the last.
+// workflow's own. A run that is retried or continues as new gives the outcome of the last.
 func (r *Run[Out]) Result(ctx context.Context) (Out, error) {
 	var zero Out
 	outcome, err := r.await(ctx)
@@ -48,27 +47,30 @@ func (r *Run[Out]) Result(ctx context.Context) (Out, error) {
 }
 
 func (r *Run[Out]) await(ctx context.Context) (protocol.Outcome, error) {
-	const retryDelay = 250 * time.Millisecond
 	for ref := r.ref; ; {
-		outcome, err := r.client.engine.Await(ctx, ref)
-		if ref.RunID = cmp.Or(outcome.Next, ref.RunID); !outcome.Next.IsZero() {
-			continue
-		}
-		if !errors.Is(err, protocol.Unavailable) {
+		outcome, err := outlast(ctx, r.client.engine.Await, ref)
+		if ref.RunID = outcome.Next; ref.RunID.IsZero() {
 			return outcome, err
+		}
+	}
+}
+
+// outlast repeats a wait through any outage.
+func outlast[Request, Reply any](ctx context.Context, wait func(context.Context, Request) (Reply, error), request Request) (Reply, error) {
+	const retryDelay = 250 * time.Millisecond
+	for {
+		reply, err := wait(ctx, request)
+		if !errors.Is(err, protocol.Unavailable) {
+			return reply, err
 		}
 		select {
 		case <-time.After(retryDelay):
 		case <-ctx.Done():
-			return outcome, fmt.Errorf("%w, while the %w", ctx.Err(), err)
+			return reply, fmt.Errorf("%w, while the %w", ctx.Err(), err)
 		}
 	}
 }
 
 func runError(workflowID string, outcome protocol.Outcome) *RunError {
-	cause, err := errorOf(outcome.Failure)
-	if err != nil { // its type has changed, but its name and message still say something
-		cause = plainError(outcome.Failure, nil)
-	}
-	return &RunError{WorkflowID: workflowID, RunID: outcome.RunID.String(), Status: Status(outcome.Status), Err: cause}
+	return &RunError{WorkflowID: workflowID, RunID: outcome.RunID.String(), Status: Status(outcome.Status), Err: causeOf(outcome.Failure)}
 }

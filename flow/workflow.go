@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/perdure-dev/perdure/flow/internal/replay"
 	"github.com/perdure-dev/perdure/internal/history"
@@ -28,9 +29,18 @@ type Workflow[In, Out any] struct {
 
 // Handle makes the worker run this workflow with fn. An error that fn returns
 // fails the run. Call it before [Worker.Run], which reports any mistake in it.
-func (wf Workflow[In, Out]) Handle(w *Worker, fn func(*Context, In) (Out, error)) {
+//
+// takes, if there are any, are all the signals, queries, updates and streams that fn
+// uses. A sender of any other gets [ErrUnknownName], and one of the wrong kind or
+// number of arguments gets [ErrWrongArguments].
+func (wf Workflow[In, Out]) Handle(w *Worker, fn func(*Context, In) (Out, error), takes ...Declaration) {
 	if !admit[In, Out](w, "workflow", wf.Name, wf.Queue, fn == nil) {
 		return
+	}
+	if contract, err := contractOf(wf.Name, takes); err != nil {
+		w.mistakes = append(w.mistakes, fmt.Errorf("workflow %q: %w", wf.Name, err))
+	} else if len(takes) > 0 {
+		w.config.Contracts = append(w.config.Contracts, contract)
 	}
 	site := replay.FunctionSite(fn)
 	w.config.Workflows[wf.Name] = replay.Workflow{Site: site, Main: func(x *replay.Execution, input history.Payload) protocol.Command {
@@ -40,6 +50,9 @@ func (wf Workflow[In, Out]) Handle(w *Worker, fn func(*Context, In) (Out, error)
 		}
 		ctx := &Context{&runState{execution: x, base: w.config.Logger, saga: saga{Compensation: wf.Compensation}}, x.Root()}
 		out, err := fn(ctx, in)
+		if next, continues := errors.AsType[*continuation](err); continues {
+			return next.end(x)
+		}
 		var result history.Payload
 		if err == nil {
 			result, _, err = encodeResult(out, resultKey)
@@ -66,10 +79,10 @@ func unwind(ctx *Context, err error) protocol.Command {
 // Start begins a run under the id, and returns once that is on disk. No worker
 // needs to be running.
 //
-// It is safe to repeat: the same id with an equal input returns the first run,
-// open or closed. Another input or workflow under that id is a [*StartError].
+// It is safe to repeat: the same id with an equal input returns the run that has
+// it, open or closed. Another input or workflow under that id is a [*StartError].
 func (wf Workflow[In, Out]) Start(ctx context.Context, via Sender, id string, input In) (*Run[Out], error) {
-	arguments, terms, err := wf.prepare(id, input, nil)
+	request, err := wf.startRequest(id, input)
 	if err != nil {
 		return nil, err
 	}
@@ -77,16 +90,24 @@ func (wf Workflow[In, Out]) Start(ctx context.Context, via Sender, id string, in
 	if err != nil {
 		return nil, err
 	}
-	reply, err := sender.Start(ctx, protocol.StartRequest{
-		WorkflowID: id, Workflow: wf.Name, Queue: cmp.Or(wf.Queue, protocol.DefaultQueue), Input: arguments, Terms: terms,
-	})
-	switch {
-	case errors.Is(err, protocol.StartMismatch):
-		return nil, &StartError{Code: StartRequestMismatch, WorkflowID: id, Err: err}
-	case err != nil:
-		return nil, err
+	reply, err := sender.Start(ctx, request)
+	if err != nil {
+		return nil, startError(id, err)
 	}
 	return &Run[Out]{client, protocol.RunRef{WorkflowID: id, RunID: reply.RunID}}, nil
+}
+
+func (wf Workflow[In, Out]) startRequest(id string, input In) (protocol.StartRequest, error) {
+	request, err := wf.prepare(id, input, nil)
+	request.Queue = cmp.Or(request.Queue, protocol.DefaultQueue)
+	return request, err
+}
+
+func startError(id string, err error) error {
+	if errors.Is(err, protocol.StartMismatch) {
+		return &StartError{Code: StartRequestMismatch, WorkflowID: id, Err: err}
+	}
+	return err
 }
 
 // Result waits for the workflow with that id, whoever started it, as

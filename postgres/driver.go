@@ -72,9 +72,10 @@ func (d *driver) Commit(ctx context.Context, writes []*store.Write) error {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout+time.Duration(size/slowestCommit)*time.Second)
 	defer cancel()
 	call := store.NewArrayCall(writes)
+	query, args := call.Statement()
 	var matched []int64
 	// Scan reads on to the end of the reply, which comes after the commit.
-	if err := d.own.QueryRow(ctx, store.ArrayStatement, call.Args()...).Scan(&matched); err != nil {
+	if err := d.own.QueryRow(ctx, query, args...).Scan(&matched); err != nil {
 		d.Announce(store.News{Anything: true})
 		return err
 	}

@@ -133,7 +133,7 @@ func exercise(t *testing.T, s *store.Store, pool *pgxpool.Pool, key int64) {
 	ran(s.Waiting(ctx, store.Line{Namespace: "default", Queue: "default", Name: "order"}, 100))
 	ran(s.Sleepers(ctx, store.Sleeper{WakeAt: 20_000}, 100))
 	ran(s.Parked(ctx, "default", "default", store.ParkedRun{}, 100))
-	ran(s.Answer(ctx, "default", 0, kernel.Holder{Poll: "run2001"}))
+	ran(s.PollLease(ctx, "default", 0, kernel.Holder{Poll: "run2001"}))
 	ran(s.Progress(ctx, []int64{key, 2001}))
 	ran(s.List(ctx, "default", protocol.ListRequest{Limit: 100}))
 	ran(s.List(ctx, "default", protocol.ListRequest{WorkflowID: "run2001", Limit: 100}))

@@ -126,3 +126,31 @@ func MapOf(entries map[string][]byte) []byte {
 	w.End()
 	return w.Frame
 }
+
+// Text returns the frame of a string.
+func Text(v string) []byte {
+	w := NewWriter()
+	w.String(v)
+	return w.Frame
+}
+
+// Integer returns the frame of an integer.
+func Integer(v int64) []byte {
+	w := NewWriter()
+	w.Long(v)
+	return w.Frame
+}
+
+// Entries returns the frame of each value of a map, or none if frame is not one.
+func Entries(frame []byte) map[string][]byte {
+	entries := map[string][]byte{}
+	if r, err := Open(frame); err == nil && r.Peek() == Map {
+		for key := range r.Members() {
+			entries[string(key)] = r.Frame()
+		}
+	}
+	return entries
+}
+
+// NullFrame is the frame of null.
+const NullFrame = Header + "\x00"

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -44,12 +45,13 @@ func newCommit(inst *instance, stored kernel.Run) *commit {
 
 func (c *commit) add(change kernel.Change) {
 	if previous := change.Previous; previous != nil {
-		c.add(kernel.Change{Events: previous.Events, Tasks: previous.Tasks})
-		c.write.After = previous.Run
+		c.add(kernel.Change{Events: previous.Events, Tasks: previous.Tasks, Attributes: previous.Attributes})
+		c.write.After, c.write.Requests = previous.Run, previous.Requests
 		c.writeTasks(kernel.New(previous.Run.Key))
 		c.earlier = append(c.earlier, superseded{new(c.write), &previous.Outcome})
 		c.write, c.steps = store.Write{}, nil
 	}
+	c.write.Attributes = cmp.Or(change.Attributes, c.write.Attributes)
 	c.recalled = append(c.recalled, change.Recalled...)
 	for _, event := range change.Events {
 		c.write.Events.Append(event)

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/perdure-dev/perdure/internal/engine/board"
 	"github.com/perdure-dev/perdure/internal/engine/dispatch"
 	"github.com/perdure-dev/perdure/internal/engine/watch"
 	"github.com/perdure-dev/perdure/internal/history"
@@ -54,6 +55,8 @@ type Engine struct {
 	visits     *visits
 	registry   *registry
 	watchers   watch.List
+	board      board.Board
+	queries    atomic.Int64 // how many wait for an answer
 	alarm      *alarm
 	ear        *ear
 	pauses     atomic.Int64 // how many instances are paused

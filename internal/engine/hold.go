@@ -23,8 +23,9 @@ var ErrNotHolder = protocol.LeaseLost.Errorf("the task is leased to another work
 type Standing struct {
 	Status     protocol.Status // of the run
 	Seen       int64           // a workflow task's history ends here
-	ExpiresAt  history.Time    // of the lease, if it goes on
-	Cancelling bool            // whether the workflow no longer wants the activity
+	Budget     history.Budget
+	ExpiresAt  history.Time // of the lease, if it goes on
+	Cancelling bool         // whether the workflow no longer wants the activity
 }
 
 // Decide ends a workflow task with the commands that its code gave.
@@ -57,7 +58,7 @@ func (n *Namespace) act(ctx context.Context, h Hold, in kernel.Input) (standing 
 		if err == nil {
 			err = t.apply(in)
 		}
-		standing = Standing{Status: t.state.Run.Status, Seen: t.state.Run.Seen, Cancelling: t.state.Cancelling(h.Step)}
+		standing = Standing{Status: t.state.Run.Status, Seen: t.state.Run.Seen, Budget: t.state.Budget(), Cancelling: t.state.Cancelling(h.Step)}
 		if task, _ := t.state.Task(h.Step); t.state.Holds(h.Lease) {
 			standing.ExpiresAt = task.ExpiresAt
 		}

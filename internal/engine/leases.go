@@ -72,6 +72,11 @@ func (n *Namespace) Leave(ctx context.Context, request protocol.LeaveRequest) (p
 	if err := protocol.CheckName("worker id", request.Worker); err != nil {
 		return protocol.None{}, err
 	}
+	if request.Enrolled {
+		_, err := n.engine.store.RemoveWorker(ctx, n.name, request.Worker)
+		n.engine.workersChanged()
+		return protocol.None{}, n.engine.storeError(ctx, err)
+	}
 	if p := n.engine.dispatcher.Regular(n.name, request.Worker); p != nil {
 		p.Leave()
 	}

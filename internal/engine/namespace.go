@@ -89,15 +89,6 @@ func (n *Namespace) Start(ctx context.Context, request protocol.StartRequest) (r
 	return reply, err
 }
 
-// Signal implements [protocol.Engine].
-func (n *Namespace) Signal(ctx context.Context, request protocol.SignalRequest) (reply protocol.SignalReply, err error) {
-	err = n.command(ctx, request.RunRef, func(t *turn) error {
-		reply.RunID = t.state.Run.ID
-		return t.apply(kernel.Signal{SignalRequest: request})
-	})
-	return reply, err
-}
-
 // Stop implements [protocol.Engine].
 func (n *Namespace) Stop(ctx context.Context, request protocol.StopRequest) (reply protocol.StopReply, err error) {
 	err = n.command(ctx, request.RunRef, func(t *turn) error {

@@ -74,7 +74,10 @@ func (e *Engine) catchUp(ctx context.Context, news store.News) error {
 	for _, line := range news.Lines {
 		e.dispatcher.Queued(line)
 	}
-	return e.wakeWatchers(ctx, watched)
+	if err := e.wakeWatchers(ctx, watched); err != nil || !news.Anything && !news.Questions {
+		return err
+	}
+	return e.readQuestions(ctx)
 }
 
 func (e *Engine) wakeWatchers(ctx context.Context, watched []int64) error {

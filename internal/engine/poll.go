@@ -24,7 +24,9 @@ func (n *Namespace) Poll(ctx context.Context, request protocol.PollRequest) (rep
 	if isNew && request.Kind == protocol.WorkflowTask {
 		n.welcome(request.Worker, request.Queue, request.Names)
 	}
-	reply.Tasks, err = n.awaitTasks(ctx, p, nil)
+	if reply.Tasks, err = n.awaitTasks(ctx, p, nil); len(reply.Tasks) > 0 {
+		n.touchLazily(request.Registration)
+	}
 	return reply, err
 }
 

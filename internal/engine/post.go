@@ -108,19 +108,30 @@ func (e *Engine) deliver(ctx context.Context, bundle []store.Letter) error {
 	if e.isPaused(key) {
 		return errBusy
 	}
-	for _, l := range bundle {
+	doors := make([]door, len(bundle))
+	for i, l := range bundle {
+		var err error
 		if l.Damage != nil {
 			return fmt.Errorf("message %d, for workflow %q, is unreadable: %w", l.ID, l.To, l.Damage)
+		} else if l.Send != nil {
+			doors[i], err = e.openDoor(ctx, key, sentKnock(l.Send))
+		}
+		if err != nil {
+			return err
 		}
 	}
 	err := e.attempt(ctx, key, load, func(t *turn) error {
-		for _, l := range bundle {
+		for i, l := range bundle {
+			if err := doors[i].fits(t.state); err != nil {
+				return err
+			}
+			l.Door = doors[i].Door
 			_ = t.apply(l.Message) // a message is never refused
 			t.commit().consumed = append(t.commit().consumed, l.ID)
 		}
 		return nil
 	})
-	if errors.Is(err, errStale) {
+	if errors.Is(err, errStale) || errors.Is(err, errDoorMoved) {
 		signal(e.post.due)
 		return errBusy
 	}

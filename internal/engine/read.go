@@ -22,25 +22,31 @@ const (
 
 // Describe implements [protocol.Engine].
 func (n *Namespace) Describe(ctx context.Context, ref protocol.RunRef) (description protocol.Description, err error) {
-	err = n.update(ctx, ref.WorkflowID, func(t *turn) error {
+	err = n.inspect(ctx, ref, func(s *kernel.State) { description = s.Describe() })
+	return description, err
+}
+
+// inspect shows look the state of a run, which need not be the current one.
+func (n *Namespace) inspect(ctx context.Context, ref protocol.RunRef, look func(*kernel.State)) error {
+	err := n.update(ctx, ref.WorkflowID, func(t *turn) error {
 		err := t.state.Run.Is(ref.RunID)
 		if err == nil {
-			description = t.state.Describe()
+			look(t.state)
 		}
 		return err
 	})
 	if !errors.Is(err, protocol.NotFound) || ref.RunID.IsZero() {
-		return description, err
+		return err
 	}
 	earlier, err := n.run(ctx, ref)
 	if err != nil {
-		return description, err
+		return err
 	}
 	state, err := n.engine.store.Fold(ctx, kernel.Stored{Run: earlier}, new(kernel.Checkpoint))
-	if err != nil {
-		return description, n.engine.storeError(ctx, err)
+	if err == nil {
+		look(state)
 	}
-	return state.Describe(), nil
+	return n.engine.storeError(ctx, err)
 }
 
 // List implements [protocol.Engine].
@@ -55,7 +61,9 @@ func (n *Namespace) List(ctx context.Context, request protocol.ListRequest) (rep
 		runs, reply.Next = runs[:limit], runs[limit-1].ID
 	}
 	for _, run := range runs {
-		reply.Runs = append(reply.Runs, run.Summary())
+		summary := run.Summary()
+		summary.Attributes = run.Attributes
+		reply.Runs = append(reply.Runs, summary)
 	}
 	return reply, n.engine.storeError(ctx, err)
 }
@@ -135,13 +143,8 @@ func (n *Namespace) Await(ctx context.Context, ref protocol.RunRef) (protocol.Ou
 }
 
 func (e *Engine) cachedAsOpen(key kernel.Key, id history.RunID) bool {
-	inst, ok := e.cache.peek(key)
-	if !ok {
-		return false
-	}
-	inst.mu.Lock()
-	defer inst.mu.Unlock()
-	return inst.state != nil && inst.state.Run.ID == id && inst.state.Open()
+	run, _ := e.cachedRun(key)
+	return run.ID == id && run.Status == protocol.Running
 }
 
 // wait returns nil once either channel fires.

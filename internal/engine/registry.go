@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -8,6 +9,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
 )
@@ -19,11 +21,13 @@ const (
 	keepSilentWorkers = 30 * 24 * time.Hour
 )
 
-// The registry caches namespaces and the official workers' registrations, so
+// The registry caches namespaces and workers' registrations, so
 // that a poll needs no query.
 type registry struct {
 	namespaces sync.Map // of names that exist
 	workers    *lru.Cache[workerKey, cachedWorker]
+	contracts  *lru.Cache[workflowKey, cachedContracts]
+	touched    *lru.Cache[workerKey, history.Time]
 	epoch      atomic.Int64 // an entry read in an earlier one may be out of date
 }
 
@@ -35,8 +39,11 @@ type cachedWorker struct {
 }
 
 func newRegistry() *registry {
-	workers, _ := lru.New[workerKey, cachedWorker](maxCachedWorkers) // fails only for no size
-	return &registry{workers: workers}
+	r := new(registry)
+	r.workers, _ = lru.New[workerKey, cachedWorker](maxCachedWorkers) // each fails only for no size
+	r.contracts, _ = lru.New[workflowKey, cachedContracts](maxCachedWorkers)
+	r.touched, _ = lru.New[workerKey, history.Time](maxCachedWorkers)
+	return r
 }
 
 func (r *registry) forgetWorkers() { r.epoch.Add(1) }
@@ -116,6 +123,26 @@ func (n *Namespace) Register(ctx context.Context, worker *store.Worker) error {
 		n.welcome(worker.ID, worker.Queue, worker.Workflows)
 	}
 	return e.storeError(ctx, e.store.RemoveSilentWorkers(ctx, e.now().Add(-keepSilentWorkers)))
+}
+
+// Enrol implements [protocol.Engine].
+func (n *Namespace) Enrol(ctx context.Context, r protocol.Registration) (protocol.None, error) {
+	if err := r.Check(); err != nil {
+		return protocol.None{}, err
+	}
+	e, w := n.engine, &store.Worker{ID: r.Worker, Queue: r.Queue, Runtime: "go", Workflows: r.Workflows, Activities: r.Activities, Contracts: r.Contracts}
+	defer e.workersChanged()
+	e.registry.touched.Add(workerKey{n.name, w.ID}, e.now())
+	return protocol.None{}, e.storeError(ctx, cmp.Or(e.store.PutWorker(ctx, n.name, w, e.now()), e.store.RemoveSilentWorkers(ctx, e.now().Add(-keepSilentWorkers))))
+}
+
+// touchLazily is how a Go worker is heard from: when it takes work, so that an idle one costs nothing.
+func (n *Namespace) touchLazily(id string) {
+	e, key := n.engine, workerKey{n.name, id}
+	if last, _ := e.registry.touched.Get(key); id != "" && e.now().Sub(last).Abs() >= currentWithin/4 {
+		e.registry.touched.Add(key, e.now())
+		e.spawn(func(ctx context.Context) { _, _ = n.Touch(ctx, id) }) // its next task tries again
+	}
 }
 
 // Touch notes that a worker is alive, and reports whether it is registered.

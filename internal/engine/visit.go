@@ -64,7 +64,7 @@ func interruption(ctx context.Context) error {
 
 // earlierAnswer returns the task that any engine gave this poll, or nil.
 func (n *Namespace) earlierAnswer(ctx context.Context, v Visit) (task *protocol.Task, err error) {
-	lease, err := n.engine.store.Answer(ctx, n.name, v.Kind, v.Holder)
+	lease, err := n.engine.store.PollLease(ctx, n.name, v.Kind, v.Holder)
 	if lease == nil {
 		return nil, n.engine.storeError(ctx, err)
 	}

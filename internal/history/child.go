@@ -47,6 +47,7 @@ type ChildWorkflowScheduled struct {
 	OnClose ClosePolicy `cbor:"11,keyasint,omitempty"`
 	Site    string      `cbor:"12,keyasint,omitempty"`
 	Wakes   bool        `cbor:"13,keyasint,omitempty"` // whether the code is woken by the start
+	Tags    Tags        `cbor:"14,keyasint,omitzero"`
 }
 
 // ChildRunStarted records the first run. It closes the step of a detached start.
@@ -99,9 +100,11 @@ func (*ChildRunTerminated) Type() Type       { return TypeChildRunTerminated }
 func (*ParentClosePolicyApplied) Type() Type { return TypeParentClosePolicyApplied }
 func (*JoinRequested) Type() Type            { return TypeJoinRequested }
 
-func (e *ChildWorkflowScheduled) bulk() int { return len(e.Input) + len(e.Terms.Context) }
-func (e *ChildRunCompleted) bulk() int      { return len(e.Result) }
-func (e *ChildFailure) bulk() int           { return e.Failure.Size() }
+func (e *ChildWorkflowScheduled) bulk() int {
+	return len(e.Input) + len(e.Terms.Context) + e.Tags.Size()
+}
+func (e *ChildRunCompleted) bulk() int { return len(e.Result) }
+func (e *ChildFailure) bulk() int      { return e.Failure.Size() }
 
 // Failed gives the three events one method to be known by.
 func (e *ChildFailure) Failed() *ChildFailure { return e }

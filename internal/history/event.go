@@ -67,6 +67,24 @@ const (
 	TypeSelectionOperationCancelled      Type = 37
 	TypeStepCancelRequested              Type = 38
 	TypeJoinRequested                    Type = 39
+
+	TypeConditionWaitOpened      Type = 40
+	TypeConditionWaitSatisfied   Type = 41
+	TypeConditionWaitTimedOut    Type = 42
+	TypeUpdateRequested          Type = 43
+	TypeUpdateAccepted           Type = 44
+	TypeUpdateRejected           Type = 45
+	TypeUpdateApplied            Type = 46
+	TypeUpdateCompleted          Type = 47
+	TypeMessageReceived          Type = 48
+	TypeMessageCursorCarried     Type = 49
+	TypeMessageCursorAdvanced    Type = 50
+	TypeMessageSent              Type = 51
+	TypeMessageDelivered         Type = 52
+	TypeMessagesCarried          Type = 53
+	TypeWorkflowContinuedAsNew   Type = 54
+	TypeMemoUpserted             Type = 55
+	TypeSearchAttributesUpserted Type = 56
 )
 
 var types = [...]struct {
@@ -113,6 +131,24 @@ var types = [...]struct {
 	TypeSelectionOperationCancelled:      {"SelectionOperationCancelled", newBody[SelectionOperationCancelled]},
 	TypeStepCancelRequested:              {"StepCancelRequested", newBody[StepCancelRequested]},
 	TypeJoinRequested:                    {"JoinRequested", newBody[JoinRequested]},
+
+	TypeConditionWaitOpened:      {"ConditionWaitOpened", newBody[ConditionWaitOpened]},
+	TypeConditionWaitSatisfied:   {"ConditionWaitSatisfied", newBody[ConditionWaitSatisfied]},
+	TypeConditionWaitTimedOut:    {"ConditionWaitTimedOut", newBody[ConditionWaitTimedOut]},
+	TypeUpdateRequested:          {"UpdateRequested", newBody[UpdateRequested]},
+	TypeUpdateAccepted:           {"UpdateAccepted", newBody[UpdateAccepted]},
+	TypeUpdateRejected:           {"UpdateRejected", newBody[UpdateRejected]},
+	TypeUpdateApplied:            {"UpdateApplied", newBody[UpdateApplied]},
+	TypeUpdateCompleted:          {"UpdateCompleted", newBody[UpdateCompleted]},
+	TypeMessageReceived:          {"SignalReceived", newBody[MessageReceived]},
+	TypeMessageCursorCarried:     {"SignalReceived", newBody[MessageCursorCarried]},
+	TypeMessageCursorAdvanced:    {"MessageCursorAdvanced", newBody[MessageCursorAdvanced]},
+	TypeMessageSent:              {"MessageSent", newBody[MessageSent]},
+	TypeMessageDelivered:         {"MessageDelivered", newBody[MessageDelivered]},
+	TypeMessagesCarried:          {"MessagesCarried", newBody[MessagesCarried]},
+	TypeWorkflowContinuedAsNew:   {"WorkflowContinuedAsNew", newBody[WorkflowContinuedAsNew]},
+	TypeMemoUpserted:             {"MemoUpserted", newBody[MemoUpserted]},
+	TypeSearchAttributesUpserted: {"SearchAttributesUpserted", newBody[SearchAttributesUpserted]},
 }
 
 func newBody[T any, P interface {
@@ -135,7 +171,8 @@ func (t Type) known() bool { return int(t) < len(types) && types[t].new != nil }
 // MinSize is the least that [Event.Size] returns.
 const MinSize = 128
 
-// Size estimates the memory that the event holds, in bytes.
+// Size estimates the memory that the event holds, in bytes. Workflow code sees the
+// sum in its [Budget], so an event's size must never change.
 func (e Event) Size() int {
 	if body, ok := e.Body.(interface{ bulk() int }); ok {
 		return MinSize + body.bulk()

@@ -51,7 +51,7 @@ func TestSizeCountsWhatUsersSend(t *testing.T) {
 		&WorkflowStarted{Input: big}, &WorkflowCompleted{Result: big}, &WorkflowFailed{Failure: Failure{Details: big}},
 		&ActivityScheduled{Input: big}, &ActivityCompleted{Result: big}, &SignalReceived{Input: big},
 		&ActivityFailed{Failure: Failure{Message: string(big)}}, &ActivityRetryScheduled{Failure: Failure{Type: string(big)}},
-		&WorkflowStarted{Memo: big}, &WorkflowFailed{Failure: Failure{Class: string(big)}}, &WorkflowFailed{Failure: Failure{Stack: string(big)}},
+		&WorkflowStarted{Tags: Tags{Memo: big}}, &WorkflowFailed{Failure: Failure{Class: string(big)}}, &WorkflowFailed{Failure: Failure{Stack: string(big)}},
 		&WorkflowStarted{Terms: Terms{Context: big}}, &ActivityRetryScheduled{Progress: big}, &ActivityHeartbeatRecorded{Progress: big},
 		&SideEffectRecorded{Result: big}, &ChildWorkflowScheduled{Input: big}, &ChildRunCompleted{Result: big},
 		&ChildRunFailed{ChildFailure{Failure: Failure{Details: big}}},

@@ -54,6 +54,13 @@ func (p *payloadWriter) text(key, value string) {
 	}
 }
 
+// list writes one that holds a single text.
+func (p *payloadWriter) list(key, text string) {
+	p.key(key)
+	quoted, _ := json.Marshal([]string{text}) // a string always marshals
+	p.json = append(p.json, quoted...)
+}
+
 func (p *payloadWriter) number(key string, value int64) {
 	p.key(key)
 	p.json = strconv.AppendInt(p.json, value, 10)

@@ -5,6 +5,18 @@ type SignalReceived struct {
 	Name      string  `cbor:"1,keyasint"`
 	Input     Payload `cbor:"2,keyasint"` // the argument list
 	RequestID string  `cbor:"3,keyasint,omitempty"`
+	// Restart is the run to start for the signal, should this one close without receiving it.
+	Restart *Restart `cbor:"4,keyasint,omitempty"`
+	Routing
+}
+
+// A Restart is what a start needs.
+type Restart struct {
+	Workflow string  `cbor:"1,keyasint"`
+	Queue    string  `cbor:"2,keyasint"`
+	Input    Payload `cbor:"3,keyasint"`
+	Terms    Terms   `cbor:"4,keyasint,omitzero"`
+	Tags     Tags    `cbor:"5,keyasint,omitzero"`
 }
 
 // SignalWaitOpened records that workflow code asked for the next signal of a
@@ -23,19 +35,37 @@ type SignalApplied struct {
 	Signal int64  `cbor:"3,keyasint"` // the position of its SignalReceived
 	// Unreadable means that the code failed to decode it, as a replay then must.
 	Unreadable bool `cbor:"4,keyasint,omitempty"`
+	// Value repeats the arguments for an official worker, which reads them from here.
+	Value Payload `cbor:"5,keyasint,omitempty"`
 }
 
 func (*SignalReceived) Type() Type   { return TypeSignalReceived }
 func (*SignalWaitOpened) Type() Type { return TypeSignalWaitOpened }
 func (*SignalApplied) Type() Type    { return TypeSignalApplied }
 
-func (e *SignalReceived) bulk() int { return len(e.Input) }
+func (e *SignalApplied) bulk() int { return len(e.Value) }
 
-func (e *SignalReceived) render(p *payloadWriter) {
+func (e *SignalReceived) bulk() int {
+	if r := e.Restart; r != nil {
+		return len(e.Input) + len(r.Input) + len(r.Terms.Context) + r.Tags.Size()
+	}
+	return len(e.Input)
+}
+
+// Carry implements [Message].
+func (e *SignalReceived) Carry() Message {
+	carried := *e
+	carried.Carried = true
+	return &carried
+}
+
+func (e *SignalReceived) render(p *payloadWriter) { renderSignal(p, e.Name, e.Input) }
+
+func renderSignal(p *payloadWriter, name string, input Payload) {
 	p.identity()
 	p.text("signal_id", p.eventID())
-	p.text("signal_name", e.Name)
-	p.value("arguments", e.Input)
+	p.text("signal_name", name)
+	p.value("arguments", input)
 	p.text("payload_codec", Codec)
 }
 
@@ -51,6 +81,9 @@ func (e *SignalWaitOpened) render(p *payloadWriter) {
 func (e *SignalApplied) render(p *payloadWriter) {
 	p.number("sequence", int64(e.Step))
 	p.text("signal_id", p.run.RunID.EventID(e.Signal))
+	if e.Value != nil {
+		p.value("value", e.Value)
+	}
 	p.text("signal_name", e.Name)
 	p.text("signal_wait_id", p.run.RunID.StepID(e.Step))
 }

@@ -18,6 +18,16 @@ func Opens(body Body) (step int, groups Groups) {
 		return e.Step, nil
 	case *StepCancelRequested:
 		return e.Step, nil
+	case *ConditionWaitOpened:
+		return e.Step, nil
+	case *MessageSent:
+		return e.Step, nil
+	case *MessageCursorAdvanced:
+		return e.Step, nil
+	case *MemoUpserted:
+		return e.Step, nil
+	case *SearchAttributesUpserted:
+		return e.Step, nil
 	}
 	return 0, nil
 }
@@ -30,7 +40,7 @@ type Ending struct {
 }
 
 // Ends returns the zero Ending unless the event is the outcome of an activity, a
-// child or a timer that was not cancelled.
+// child, a message that was sent, or a timer that was not cancelled.
 func Ends(body Body) Ending {
 	switch e := body.(type) {
 	case *ActivityCompleted:
@@ -43,6 +53,8 @@ func Ends(body Body) Ending {
 		return Ending{e.Step, e.Groups, false}
 	case *TimerFired:
 		return Ending{e.Step, e.Groups, true}
+	case *MessageDelivered:
+		return Ending{e.Step, nil, e.Refusal == ""}
 	case *ChildRunCompleted:
 		return Ending{e.Step, e.Groups, true}
 	case interface{ Failed() *ChildFailure }:

@@ -7,7 +7,12 @@ type TimerRef struct {
 	FireAt Time   `cbor:"3,keyasint"`
 	Signal string `cbor:"4,keyasint,omitempty"` // if it is the timeout of the signal wait with the same step
 	Groups Groups `cbor:"5,keyasint,omitempty"`
+
+	Condition *Condition `cbor:"6,keyasint,omitempty"` // if it is the timeout of that wait
 }
+
+// IsTimeout reports whether the timer belongs to a wait, and is not a sleep.
+func (t *TimerRef) IsTimeout() bool { return t.Signal != "" || t.Condition != nil }
 
 // TimerScheduled records a sleep, or the timeout of a wait.
 type TimerScheduled struct {
@@ -35,6 +40,10 @@ func (t *TimerRef) render(p *payloadWriter) {
 		p.text("timer_kind", "signal_timeout")
 		p.text("signal_name", t.Signal)
 		p.text("signal_wait_id", p.run.RunID.StepID(t.Step))
+	}
+	if t.Condition != nil {
+		p.text("timer_kind", "condition_timeout")
+		t.Condition.renderFor(p, t.Step)
 	}
 }
 

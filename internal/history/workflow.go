@@ -8,8 +8,7 @@ type WorkflowStarted struct {
 	Queue    string  `cbor:"2,keyasint"`
 	Input    Payload `cbor:"3,keyasint"` // the argument list
 
-	Memo        Payload `cbor:"4,keyasint,omitempty"` // a map
-	BusinessKey string  `cbor:"5,keyasint,omitempty"`
+	Tags
 	Deadlines
 
 	Terms     Terms  `cbor:"8,keyasint,omitzero"`
@@ -18,6 +17,19 @@ type WorkflowStarted struct {
 	RetryOf   RunID  `cbor:"11,keyasint,omitzero"`
 	BeginAt   Time   `cbor:"12,keyasint,omitempty"` // if its code must wait
 	RequestID string `cbor:"13,keyasint,omitempty"`
+
+	ContinuedFrom RunID   `cbor:"16,keyasint,omitzero"`
+	Origin        *Origin `cbor:"17,keyasint,omitempty"` // if any run before it has continued as new
+	// Preloaded is how many of the next events bring the streams of the run before. Go
+	// code starts after them.
+	Preloaded   int64 `cbor:"18,keyasint,omitempty"`
+	EventBudget int64 `cbor:"19,keyasint,omitempty"` // if the engine's limit called for a smaller one
+}
+
+// An Origin is how a workflow was first started, so that a repeat can be recognised.
+type Origin struct {
+	Workflow string `cbor:"1,keyasint"`
+	Digest   int64  `cbor:"2,keyasint"` // of that and the input
 }
 
 // Terms are how a workflow was asked to run. Zero stands for none.
@@ -74,13 +86,22 @@ type WorkflowFailed struct {
 	Next    RunID   `cbor:"2,keyasint,omitzero"` // the run that retries it
 }
 
+// WorkflowContinuedAsNew closes a run whose code hands over to a new one.
+type WorkflowContinuedAsNew struct {
+	Step   int   `cbor:"1,keyasint"`
+	Next   RunID `cbor:"2,keyasint"`
+	Number int   `cbor:"3,keyasint"` // of that run
+}
+
+func (*WorkflowContinuedAsNew) Type() Type { return TypeWorkflowContinuedAsNew }
+
 func (*WorkflowStarted) Type() Type   { return TypeWorkflowStarted }
 func (*StartAccepted) Type() Type     { return TypeStartAccepted }
 func (*StartRejected) Type() Type     { return TypeStartRejected }
 func (*WorkflowCompleted) Type() Type { return TypeWorkflowCompleted }
 func (*WorkflowFailed) Type() Type    { return TypeWorkflowFailed }
 
-func (e *WorkflowStarted) bulk() int   { return len(e.Input) + len(e.Memo) + len(e.Terms.Context) }
+func (e *WorkflowStarted) bulk() int   { return len(e.Input) + e.Tags.Size() + len(e.Terms.Context) }
 func (e *WorkflowCompleted) bulk() int { return len(e.Result) }
 func (e *WorkflowFailed) bulk() int    { return e.Failure.Size() }
 
@@ -88,8 +109,8 @@ func (e *WorkflowStarted) render(p *payloadWriter) {
 	p.text("workflow_type", e.Workflow)
 	p.text("workflow_class", e.Workflow)
 	p.identity()
-	p.text("business_key", e.BusinessKey)
-	p.plain("memo", e.Memo)
+	e.Tags.render(p)
+	p.text("continued_from_run_id", e.ContinuedFrom.Text())
 	e.Deadlines.render(p)
 	p.timeout("run_timeout_seconds", e.Terms.RunTimeout, e.Run)
 	p.timeout("execution_timeout_seconds", e.Terms.ExecutionTimeout, e.Execution)
@@ -124,6 +145,13 @@ func (e *StartRejected) render(p *payloadWriter) {
 func (e *WorkflowCompleted) render(p *payloadWriter) {
 	p.value("output", e.Result)
 	p.text("payload_codec", Codec)
+}
+
+func (e *WorkflowContinuedAsNew) render(p *payloadWriter) {
+	p.number("sequence", int64(e.Step))
+	p.text("continued_to_run_id", e.Next.String())
+	p.number("continued_to_run_number", int64(e.Number))
+	p.text("closed_reason", "continued")
 }
 
 func (e *WorkflowFailed) render(p *payloadWriter) {

@@ -45,7 +45,7 @@ func (t *transition) execute(commands []protocol.Command) (ended bool) {
 		case *protocol.FinishStep:
 			t.finishStep(c)
 		case *protocol.StartTimer:
-			t.startTimer(c.Step, t.resolve(c.Deadline), "", c.Site, c.Groups)
+			t.startTimer(history.TimerRef{Step: c.Step, FireAt: t.resolve(c.Deadline), Groups: c.Groups}, c.Site)
 		case *protocol.OpenSignalWait:
 			t.openSignalWait(c)
 		case *protocol.ApplySignal:
@@ -75,13 +75,42 @@ func (t *transition) execute(commands []protocol.Command) (ended bool) {
 		case *protocol.FailWorkflow:
 			t.fail(c.Failure)
 			return true
+		case *protocol.ContinueAsNew:
+			t.continueAsNew(c)
+			return true
 		case *protocol.Park:
 			t.park(c.Fault, parked)
 			return true
+		default:
+			t.executeMessage(command)
 		}
 	}
 	t.fireDeadlines() // a wait of no length
 	return false
+}
+
+// executeMessage takes the commands that are about messages, conditions and tags.
+func (t *transition) executeMessage(command protocol.Command) {
+	switch c := command.(type) {
+	case *protocol.OpenConditionWait:
+		t.openConditionWait(c)
+	case *protocol.CloseConditionWait:
+		t.closeConditionWait(c)
+	case *protocol.AcceptUpdate:
+		t.acceptUpdate(c.ID, c.At)
+	case *protocol.RejectUpdate:
+		t.rejectUpdate(c.ID, c.Failure)
+	case *protocol.CompleteUpdate:
+		t.completeUpdate(c)
+	case *protocol.SendMessage:
+		t.sendMessage(c)
+	case *protocol.AdvanceCursor:
+		t.advanceCursor(c)
+	case *protocol.UpsertMemo:
+		t.upsertMemo(c)
+	case *protocol.UpsertAttributes:
+		t.upsertAttributes(c)
+	}
 }
 
 func (s *State) checkCommands(lease protocol.Lease, commands []protocol.Command) error {
@@ -101,6 +130,11 @@ func (s *State) checkCommands(lease protocol.Lease, commands []protocol.Command)
 		}
 		if _, cancels := command.(*protocol.CancelWorkflow); cancels && s.cancellation.Body == nil {
 			return protocol.Invalid.Errorf("the run was not asked to cancel")
+		}
+		if cursor, ok := command.(*protocol.AdvanceCursor); ok {
+			if err := s.checkCursor(cursor); err != nil {
+				return err
+			}
 		}
 		if endsTask(command) && i < len(commands)-1 {
 			return protocol.Invalid.Errorf("command %d ends the task, yet others follow it", i)
@@ -141,13 +175,25 @@ func stepOf(command protocol.Command) (*int, history.Groups) {
 		return &c.Step, nil
 	case *protocol.CancelStep:
 		return &c.Step, nil
+	case *protocol.OpenConditionWait:
+		return &c.Step, nil
+	case *protocol.SendMessage:
+		return &c.Step, nil
+	case *protocol.UpsertMemo:
+		return &c.Step, nil
+	case *protocol.UpsertAttributes:
+		return &c.Step, nil
+	case *protocol.AdvanceCursor:
+		if c.Step != 0 { // an official worker's is no step
+			return &c.Step, nil
+		}
 	}
 	return nil, nil
 }
 
 func endsTask(command protocol.Command) bool {
 	switch command.(type) {
-	case *protocol.CompleteWorkflow, *protocol.FailWorkflow, *protocol.CancelWorkflow, *protocol.Park:
+	case *protocol.CompleteWorkflow, *protocol.FailWorkflow, *protocol.CancelWorkflow, *protocol.ContinueAsNew, *protocol.Park:
 		return true
 	}
 	return false
@@ -158,6 +204,14 @@ func (t *transition) resolve(deadline protocol.Deadline) history.Time {
 	return min(deadline.From(t.now), history.MaxTime)
 }
 
-func (t *transition) startTimer(step int, at history.Time, signal, site string, groups history.Groups) {
-	t.record(&history.TimerScheduled{TimerRef: history.TimerRef{Step: step, SetAt: t.now, FireAt: at, Signal: signal, Groups: groups}, Site: site})
+func (t *transition) startTimer(timer history.TimerRef, site string) {
+	timer.SetAt = t.now
+	t.record(&history.TimerScheduled{TimerRef: timer, Site: site})
+}
+
+// cancelTimer does nothing unless the step has one that is open.
+func (t *transition) cancelTimer(step int) {
+	if timer := t.timers[step]; timer != nil {
+		t.record(&history.TimerCancelled{TimerRef: *timer})
+	}
 }

@@ -47,7 +47,7 @@ func (t *transition) requestCancel(why history.Cancellation, cleanup time.Durati
 	t.fireDeadlines()
 	t.releaseInbox()
 	t.record(&history.CooperativeCancellationRequested{Cancellation: why, Deadline: t.now.Add(cleanup)})
-	if task := t.tasks[workflowStep]; t.Run.Seen == 0 && t.lastStep == 0 && (task == nil || task.HeartbeatAt == 0) && t.Run.Parked == nil {
+	if task := t.tasks[workflowStep]; t.Run.Seen == 0 && t.lastStep == 0 && t.started.Origin == nil && (task == nil || task.HeartbeatAt == 0) && t.Run.Parked == nil {
 		t.closeCancelled()
 	}
 }
@@ -67,7 +67,7 @@ func (t *transition) cancelStep(c *protocol.CancelStep) {
 	a := t.activities[c.Target]
 	switch task := t.tasks[c.Target]; {
 	case t.timers[c.Target] != nil:
-		t.record(&history.TimerCancelled{TimerRef: *t.timers[c.Target]})
+		t.cancelTimer(c.Target)
 	case a != nil && a.underWay && (a.Local || task.Leased()):
 		t.recall(a.Step)
 	case a != nil:
@@ -93,6 +93,7 @@ func (s *State) stepCancelled(step int) {
 		delete(s.children, step)
 	}
 	delete(s.waits, step)
+	delete(s.conditions, step)
 }
 
 // Cancelling reports whether the code has cancelled an activity that is still open.

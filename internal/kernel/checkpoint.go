@@ -52,6 +52,7 @@ func (c *Checkpoint) Restore(stored Stored) *State {
 		}
 	}
 	s.setParked(s.Run.Parked)
+	s.suspendTimeouts()
 	return s
 }
 
@@ -59,13 +60,17 @@ func (a alarms) clone() alarms { return alarms{slices.Clone(a.heap), maps.Clone(
 
 // clone shares only what is never changed.
 func (f folded) clone() folded {
-	f.timers, f.waits, f.signals, f.requests = maps.Clone(f.timers), maps.Clone(f.waits), maps.Clone(f.signals), maps.Clone(f.requests)
+	f.timers, f.waits, f.unhandled, f.requests = maps.Clone(f.timers), maps.Clone(f.waits), maps.Clone(f.unhandled), maps.Clone(f.requests)
 	f.activities, f.backlogs = maps.Clone(f.activities), maps.Clone(f.backlogs)
 	for step, a := range f.activities {
 		f.activities[step] = new(*a)
 	}
 	for name, b := range f.backlogs {
-		f.backlogs[name] = &backlog{b.signals, maps.Clone(b.timeouts)}
+		f.backlogs[name] = &backlog{slices.Clone(b.signals), maps.Clone(b.timeouts)}
+	}
+	f.conditions, f.updates, f.sends, f.streams = maps.Clone(f.conditions), maps.Clone(f.updates), maps.Clone(f.sends), maps.Clone(f.streams)
+	for name, st := range f.streams {
+		f.streams[name] = stream{st.cursor, slices.Clone(st.pending)}
 	}
 	f.children, f.failures, f.groups = maps.Clone(f.children), maps.Clone(f.failures), maps.Clone(f.groups)
 	f.family, f.joiners = slices.Clone(f.family), slices.Clone(f.joiners)

@@ -1,7 +1,6 @@
 package kernel
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -25,20 +24,32 @@ func (r *Run) Summary() protocol.Summary {
 // Describe returns the state of a run that exists, and what it is waiting for.
 func (s *State) Describe() protocol.Description {
 	d := protocol.Description{
-		Summary: s.Run.Summary(), Outcome: s.Outcome(), Input: s.started.Input, Memo: s.started.Memo, Deadlines: s.started.Deadlines,
+		Summary: s.Run.Summary(), Outcome: s.Outcome(), Input: s.started.Input, Deadlines: s.started.Deadlines,
+		Memo: s.tags.Memo, Labels: s.tags.Labels, Budget: s.budget, Streams: s.describeStreams(),
 		MovedAt: s.lastTime, Busy: s.tasks[workflowStep] != nil, Pending: s.pending(),
 		Terms: s.started.Terms, Parent: s.started.Parent, Children: slices.Clone(s.family), CancelBy: s.cancelBy(),
 	}
-	for _, position := range slices.Sorted(maps.Keys(s.signals)) {
-		d.Unhandled = append(d.Unhandled, s.signals[position])
+	d.Attributes = s.tags.Attributes
+	for _, position := range s.leftovers() {
+		if signal, ok := s.unhandled[position].(*history.SignalReceived); ok {
+			d.Unhandled = append(d.Unhandled, signal.Name)
+		}
 	}
-	for _, e := range s.inbox {
+	for _, u := range s.openUpdates() {
+		d.Updates = append(d.Updates, describeUpdate(u.UpdateRef, u.accepted))
+	}
+	for _, e := range s.inbox.events {
 		if signal, ok := e.Body.(*history.SignalReceived); ok {
 			d.Unhandled = append(d.Unhandled, signal.Name)
+		} else if call := history.NewUpdate(e.Body); call != nil {
+			d.Updates = append(d.Updates, describeUpdate(call.UpdateRef, e.Body.Type() == history.TypeUpdateAccepted))
 		}
 	}
 	return d
 }
+
+// Budget measures the run's history.
+func (s *State) Budget() history.Budget { return s.budget }
 
 func (s *State) pending() []protocol.PendingStep {
 	var steps []protocol.PendingStep
@@ -64,8 +75,18 @@ func (s *State) pending() []protocol.PendingStep {
 	for step, wait := range s.waits {
 		steps = append(steps, protocol.PendingStep{Step: step, Kind: protocol.KindSignal, Name: wait.Name, Until: wait.Deadline})
 	}
+	for step, wait := range s.conditions {
+		kind := protocol.KindCondition
+		if wait.Reported && len(wait.Streams) > 0 {
+			kind = protocol.KindReceive
+		}
+		steps = append(steps, protocol.PendingStep{Step: step, Kind: kind, Name: wait.Key, Until: wait.Deadline})
+	}
+	for step, to := range s.sends {
+		steps = append(steps, protocol.PendingStep{Step: step, Kind: protocol.KindSend, Name: to})
+	}
 	for step, timer := range s.timers {
-		if timer.Signal == "" {
+		if !timer.IsTimeout() {
 			steps = append(steps, protocol.PendingStep{Step: step, Kind: protocol.KindTimer, Until: timer.FireAt})
 		}
 	}

@@ -10,6 +10,8 @@ import (
 type folded struct {
 	started  *history.WorkflowStarted
 	outcome  history.Body // the event that closed the run
+	tags     history.Tags
+	budget   history.Budget
 	lastTime history.Time
 	lastStep int
 	lastNews int64 // the position of the last event that workflow code must be woken for
@@ -19,10 +21,18 @@ type folded struct {
 	stepsUnderWay    int // attempts of local activities that have started and not ended
 	timers           map[int]*history.TimerRef
 	waits            map[int]*history.SignalWaitOpened
-	signals          map[int64]string    // the name of each one that no wait has consumed, by position
-	backlogs         map[string]*backlog // by signal name
-	requests         map[string]struct{} // the ids of signals' requests
+	conditions       map[int]condition
 	stopRequest      string
+
+	unhandled      map[int64]history.Message // by position
+	unhandledBytes int
+	backlogs       map[string]*backlog // by signal name
+	updates        map[string]update   // by id
+	streams        map[string]stream
+	requests       map[Request]Receipt
+	sends          map[int]string // to whom, by step
+	lastMessage    int64          // the position of the last that can have changed an official worker's state
+	lastUpdateEnd  int64
 
 	children     map[int]child // those that are open, with joins and detached starts
 	family       []protocol.Child
@@ -36,6 +46,7 @@ type folded struct {
 
 func (s *State) fold(e history.Event) {
 	s.lastTime = e.Time
+	s.budget.Add(e)
 	if step, groups := history.Opens(e.Body); step != 0 {
 		s.lastStep = step
 		s.groupsOpened(step, groups)
@@ -45,17 +56,17 @@ func (s *State) fold(e history.Event) {
 	}
 	switch body := e.Body.(type) {
 	case *history.WorkflowStarted:
-		s.started, s.lastNews = body, e.Seq
+		s.started, s.tags, s.lastNews = body, body.Tags, e.Seq
 		s.payloadBytes += len(body.Input) + len(body.Memo)
 	case *history.CancelRequested:
 		s.stopRequest = body.RequestID
 	case *history.TerminateRequested:
 		s.stopRequest = body.RequestID
-	case *history.WorkflowCompleted, *history.WorkflowFailed,
+	case *history.WorkflowCompleted, *history.WorkflowFailed, *history.WorkflowContinuedAsNew,
 		*history.WorkflowCancelled, *history.WorkflowTerminated, *history.WorkflowTimedOut:
 		s.outcome = body
 		s.activities, s.stepsUnderWay, s.timers, s.waits, s.deadlines = nil, 0, nil, nil, alarms{}
-		s.children, s.failures, s.groups, s.timeouts = nil, nil, nil, alarms{}
+		s.children, s.failures, s.groups, s.timeouts, s.conditions, s.sends = nil, nil, nil, alarms{}, nil, nil
 		s.payloadBytes = len(s.started.Input) + len(s.started.Memo) + e.Size()
 
 	case *history.CooperativeCancellationRequested:
@@ -119,17 +130,14 @@ func (s *State) fold(e history.Event) {
 	case *history.TimerFired:
 		s.timerClosed(body.Step)
 		s.waitTimedOut(e.Seq, body.TimerRef)
+		if wait, open := s.conditions[body.Step]; open && !wait.Reported {
+			delete(s.conditions, body.Step)
+		}
 	case *history.TimerCancelled:
 		s.timerClosed(body.Step)
 
-	case *history.SignalReceived:
-		s.signalReceived(e.Seq, body.Name)
-		s.noteRequest(body)
-		s.lastNews = e.Seq
-	case *history.SignalWaitOpened:
-		put(&s.waits, body.Step, body)
-	case *history.SignalApplied:
-		s.signalApplied(body)
+	default:
+		s.foldMessage(e)
 	}
 }
 

@@ -112,8 +112,8 @@ func (t *transition) cancelMember(c *CancelMember) {
 			t.closeChild(child, ClosedReport{ChildRun: child.ChildRun, Status: protocol.Cancelled, Failure: why.Failure()})
 		} else if a := t.activities[step]; a != nil {
 			t.cancelActivity(a)
-		} else if timer := t.timers[step]; timer != nil {
-			t.record(&history.TimerCancelled{TimerRef: *timer})
+		} else {
+			t.cancelTimer(step)
 		}
 	}
 }

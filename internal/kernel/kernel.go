@@ -22,6 +22,8 @@ type Change struct {
 
 	Sent     []Message
 	Recalled []protocol.Lease // of activities whose workers should stop
+
+	Attributes *history.Attributes // the run's, if they changed
 	// Previous is set if the input gave the id a new run, to which Events and Tasks
 	// then belong.
 	Previous *Superseded
@@ -33,6 +35,9 @@ type Superseded struct {
 	Events  []history.Event
 	Tasks   []int // all removed
 	Outcome protocol.Outcome
+
+	Attributes *history.Attributes
+	Requests   map[Request]Receipt // for the database to remember
 }
 
 // An Env is what the kernel needs from outside, besides the time.
@@ -80,13 +85,12 @@ func (t *transition) record(body history.Body) {
 
 // settle keeps the promise that an open run always has something to wake it.
 func (t *transition) settle() {
-	if !t.holdsBackNews() {
-		t.releaseInbox()
-	}
+	t.admitInbox()
 	if t.Open() && t.tasks[workflowStep] == nil && t.needsWorkflowTask() && !t.isDelayed(t.now) && !t.parkIfTooLong() {
 		t.putTask(Task{Step: workflowStep, Name: t.Run.Workflow, Queue: t.Run.Queue, ReadyAt: t.now})
 	}
 	t.retimeChanged()
+	t.suspendTimeouts()
 	t.Run.WakeAt = t.nextAlarm()
 }
 
@@ -94,7 +98,7 @@ func (s *State) needsWorkflowTask() bool {
 	if s.Run.Parked != nil {
 		return s.Run.Parked.RetryAt == 0
 	}
-	return s.lastNews > s.Run.Seen && s.mayWake() || s.stepsUnderWay > 0
+	return s.lastNews > s.Run.Seen && s.mayWake() || s.stepsUnderWay > 0 || s.hasErrand()
 }
 
 // Tick does whatever has come due by now.

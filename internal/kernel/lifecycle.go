@@ -69,7 +69,7 @@ func (t *transition) fail(failure history.Failure) {
 // the workflow then hears only of that.
 func (t *transition) closeOrRetry(status protocol.Status, outcome history.Body, failure *history.Failure, next *history.RunID) {
 	again := *t.started
-	again.Retries, again.RetryOf = again.Retries+1, t.Run.ID
+	again.Retries, again.RetryOf, again.ContinuedFrom = again.Retries+1, t.Run.ID, history.RunID{}
 	delay, retries := retryDelay(again.Terms.Retry, t.Run.ID, workflowStep, again.Retries, protocol.Result{Failure: failure})
 	again.BeginAt = t.now.Add(delay)
 	if !retries || t.cancellation.Body != nil || again.Execution != 0 && again.BeginAt >= again.Execution {
@@ -78,22 +78,21 @@ func (t *transition) closeOrRetry(status protocol.Status, outcome history.Body, 
 	}
 	*next = t.env.NewRunID(t.now)
 	again.Run = deadline(again.BeginAt, again.Terms.RunTimeout)
-	joiners := t.joiners
-	t.end(status, outcome)
-	t.open(*next, &again)
-	for _, link := range joiners {
-		t.record(&history.JoinRequested{Link: link})
-	}
+	t.handOver(status, outcome, *next, &again)
 }
 
 // close ends the run, and tells whoever waits for it.
 func (t *transition) close(status protocol.Status, outcome history.Body) {
 	t.end(status, outcome)
+	t.failOpenUpdates()
 	if parent := t.started.Parent; parent != nil {
 		t.report(*parent)
 	}
 	for _, link := range t.joiners {
 		t.report(link)
+	}
+	if status != protocol.Cancelled && status != protocol.Terminated {
+		t.restartForSignals()
 	}
 }
 
@@ -126,6 +125,8 @@ func (r *Run) OutcomeIn(body history.Body) (outcome protocol.Outcome, closes boo
 	switch event := body.(type) {
 	case *history.WorkflowCompleted:
 		outcome.Result = event.Result
+	case *history.WorkflowContinuedAsNew:
+		outcome.Next = event.Next
 	case *history.WorkflowFailed:
 		outcome.Failure, outcome.Next = &event.Failure, event.Next
 	case *history.WorkflowTimedOut:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
@@ -11,15 +12,16 @@ import (
 type tally struct {
 	limits                       protocol.Limits
 	activities, children, timers int
+	tags                         history.Tags
 }
 
 func (t *transition) tally() tally {
-	return tally{t.env.Limits, t.queuedActivities, len(t.children), len(t.timers)}
+	return tally{t.env.Limits, t.queuedActivities, len(t.children), len(t.timers), t.tags}
 }
 
 // add refuses a command that passes a limit. Steps have none, as their work is
 // done by the time that they are recorded.
-func (t *tally) add(command protocol.Command) error {
+func (t *tally) add(command protocol.Command) (err error) {
 	count := func(pending *int, limit int, what string) error {
 		if *pending++; *pending > limit {
 			return protocol.OverLimit.Errorf("a run may have at most %d %s pending", limit, what)
@@ -35,8 +37,12 @@ func (t *tally) add(command protocol.Command) error {
 		return count(&t.children, t.limits.PendingChildren, "children")
 	case *protocol.StartTimer:
 		return count(&t.timers, t.limits.PendingTimers, "timers")
+	case *protocol.UpsertMemo:
+		t.tags.Memo, err = protocol.MergeMemo(t.tags.Memo, c.Entries)
+	case *protocol.UpsertAttributes:
+		t.tags.Attributes, err = protocol.MergeAttributes(t.tags.Attributes, c.Attributes)
 	}
-	return nil
+	return err
 }
 
 // withinLimits parks Go code at the first command that passes a limit. It keeps the
@@ -72,16 +78,35 @@ func (t *transition) parkIfTooLong() bool {
 	return true
 }
 
-func (t *transition) checkRoomForSignal() error {
-	pending := len(t.signals)
-	if t.Run.Profile != Native { // history does not say which such code has consumed
-		pending = min(pending, int(t.Run.Last-t.Run.Seen))
-	}
-	switch limits := t.env.Limits; {
-	case pending+len(t.inbox) >= limits.PendingSignals:
-		return protocol.OverLimit.Errorf("workflow %q already has %d signals pending", t.Run.WorkflowID, limits.PendingSignals)
+func (t *transition) checkRoomFor(message history.Body) error {
+	switch limits, id := t.env.Limits, t.Run.WorkflowID; {
+	case history.NewUpdate(message) != nil && len(t.updates)+t.inbox.updates >= limits.PendingUpdates:
+		return protocol.OverLimit.Errorf("workflow %q already has %d updates pending", id, limits.PendingUpdates)
+	case t.hasPending(limits.PendingSignals, protocol.MaxPendingSize):
+		return protocol.OverLimit.Errorf("workflow %q already has %d signals and messages pending, or %d MiB of them", id, limits.PendingSignals, protocol.MaxPendingSize>>20)
 	case t.isTooLong():
-		return protocol.OverLimit.Errorf("the history of workflow %q has reached its limit of %d events", t.Run.WorkflowID, limits.HistoryEvents)
+		return protocol.OverLimit.Errorf("the history of workflow %q has reached its limit of %d events", id, limits.HistoryEvents)
 	}
 	return nil
+}
+
+// hasPending reports whether that many messages, or bytes of them, wait for the code.
+func (t *transition) hasPending(messages, bytes int) bool {
+	messages, bytes = messages-len(t.inbox.events), bytes-t.inbox.bytes
+	if t.Run.Profile.readsAllSignals() { // so only those that it has yet to be shown wait
+		waiting := min(len(t.unhandled), int(t.Run.Last-t.Run.Seen))
+		for _, st := range t.streams {
+			waiting = max(waiting, len(st.pending))
+		}
+		return waiting >= messages || bytes <= 0
+	}
+	if len(t.unhandled) < messages && t.unhandledBytes < bytes {
+		return false
+	}
+	for _, message := range t.unhandled {
+		if m, ok := message.(*history.MessageReceived); !ok || !m.Expired(t.now) {
+			messages, bytes = messages-1, bytes-history.Event{Body: message}.Size()
+		}
+	}
+	return messages <= 0 || bytes <= 0
 }

@@ -5,12 +5,11 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
 // Profile is how a worker runs workflow code. What the official SDKs need and
-// Go workers do not is in this file, group.go and local.go.
+// Go workers do not is in this file, errand.go, inbox.go, group.go and local.go.
 //
 // An official worker is shown the whole history once for each task, replays it,
 // and answers with one batch of commands that carry no step numbers.
@@ -25,17 +24,35 @@ const (
 	// Stepwise workers are Official ones that, woken while a step is open, would
 	// send its command again.
 	Stepwise
+	// Receiving workers are Official ones that take a signal only by waiting for it.
+	Receiving
 )
 
+// readsAllSignals reports whether the code has handled every signal that it was shown.
+func (p Profile) readsAllSignals() bool { return p == Official || p == Stepwise }
+
 // adopt notes what kind of worker was granted the workflow task.
-func (t *transition) adopt(profile Profile) {
-	if t.Run.Profile = profile; profile != Native {
+func (t *transition) adopt(task *Task, terms Terms) {
+	was := t.Run.Profile
+	if t.Run.Profile = terms.Profile; terms.Profile != Native {
+		task.Progress = t.chooseUpdate(task, terms.Contracts)
 		t.Run.Seen = t.Run.Last
+	} else if was != Native {
+		task.Progress = ""
+		t.setTimeouts(true)
 	}
 }
 
 func (s *State) mayWake() bool {
-	return s.Run.Profile != Stepwise || len(s.activities)+len(s.timers)+len(s.children) == 0
+	if s.Run.Profile != Stepwise {
+		return true
+	}
+	for _, timer := range s.timers {
+		if !timer.IsTimeout() {
+			return false
+		}
+	}
+	return len(s.activities)+len(s.children) == 0
 }
 
 // Decide records an official worker's commands, and ends its workflow task.
@@ -50,23 +67,32 @@ func (in Decide) apply(t *transition) error {
 	if err := t.checkCommands(in.Lease, commands); err != nil {
 		return err
 	}
-	err, tally := checkGroups(commands), t.tally()
+	err, tally := cmp.Or(checkGroups(commands), t.checkUpdates(commands)), t.tally()
 	for _, command := range commands {
 		err = cmp.Or(err, tally.add(command))
 	}
 	if err != nil {
 		return err
 	}
-	if len(t.inbox) > 0 { // the code gets another task, to see what it missed
-		commands = slices.DeleteFunc(commands, func(c protocol.Command) bool {
-			_, completes := c.(*protocol.CompleteWorkflow)
-			return completes
-		})
+	if id := t.tasks[workflowStep].Progress; id != "" {
+		commands = t.answerUpdate(id, commands)
+	} else {
+		commands = t.closeWaits(t.putOffCompletion(commands))
 	}
 	if ended := t.execute(commands); !ended {
 		t.removeTask(workflowStep)
+		t.suspendTimeouts()
+		t.fireDeadlines()
 	}
 	return nil
+}
+
+// putOffCompletion gives the code another task, to see the messages that it missed.
+func (t *transition) putOffCompletion(commands []protocol.Command) []protocol.Command {
+	return slices.DeleteFunc(commands, func(c protocol.Command) bool {
+		_, completes := c.(*protocol.CompleteWorkflow)
+		return completes && len(t.inbox.events)+len(t.updates) > 0
+	})
 }
 
 // numbered returns copies of the commands, whose steps follow last.
@@ -83,46 +109,4 @@ func numbered(commands []protocol.Command, last int) []protocol.Command {
 		}
 	}
 	return commands
-}
-
-// holdsBackNews reports whether signals must wait in the inbox. On replay, an
-// official worker takes a signal that precedes a task's events to have been seen
-// by that task.
-func (s *State) holdsBackNews() bool {
-	task := s.tasks[workflowStep]
-	return s.Run.Profile != Native && task != nil && task.Leased()
-}
-
-// deliver records a message, or keeps it until the workflow task ends.
-func (t *transition) deliver(message history.Body) {
-	if t.holdsBackNews() {
-		t.hold(history.Event{Seq: t.Run.Version + 1, Time: t.now, Body: message})
-		t.Run.Held++
-	} else {
-		t.releaseInbox() // of what the application's transactions have added
-		t.record(message)
-	}
-}
-
-func (s *State) hold(e history.Event) {
-	s.inbox = append(s.inbox, e)
-	s.inboxBytes += e.Size()
-	s.noteRequest(e.Body)
-}
-
-func (t *transition) releaseInbox() {
-	for _, e := range t.inbox {
-		t.record(e.Body)
-	}
-	t.inbox, t.inboxBytes, t.Run.Held = nil, 0, 0
-}
-
-// HeldSince returns the messages in the inbox that came after a version of the
-// run. The Seq of each is the version that it made.
-func (s *State) HeldSince(version int64) []history.Event {
-	first := len(s.inbox)
-	for first > 0 && s.inbox[first-1].Seq > version {
-		first--
-	}
-	return slices.Clip(s.inbox[first:])
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
-var update = flag.Bool("update", false, "rewrite the expected output in testdata")
+var rewrite = flag.Bool("update", false, "rewrite the expected output in testdata")
 
 // TestScenarios runs each file in testdata. A file is blocks with a blank line
 // between them. A block is "#" comments, one input, "----" and what the input
@@ -36,7 +36,7 @@ func TestScenarios(t *testing.T) {
 				blocks = append(blocks, input+"\n----\n"+s.run(input))
 			}
 			got := strings.Join(blocks, "\n")
-			if *update {
+			if *rewrite {
 				err = os.WriteFile(path, []byte(got), 0o644)
 			} else {
 				err = differ("if this is intended, run with -update (-want +got)", string(want), got)

@@ -1,27 +1,43 @@
 package kernel
 
 import (
-	"cmp"
+	"slices"
 
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
-// Signal delivers a signal to the run.
+// Signal delivers a signal to the run, which it may start.
 type Signal struct {
 	protocol.SignalRequest
+	Door
 }
 
+func (Signal) needsNoRun() {}
+
 func (in Signal) apply(t *transition) error {
-	if err := cmp.Or(in.Check(), t.Run.Is(in.RunID)); err != nil {
+	if err := in.Check(); err != nil {
 		return err
 	}
-	// A repeat is acknowledged even if the first copy has since closed the run.
-	message := in.Message()
-	if t.isRepeat(message) {
+	if repeated, _ := t.repeats(SignalRequest(in.RequestID), 0, in.Door); repeated {
 		return nil
 	}
-	if err := cmp.Or(t.requireOpen(), t.checkRoomForSignal()); err != nil {
+	message := in.Message()
+	if start := in.Start; start != nil {
+		switch {
+		case in.Refusal != nil:
+			return in.Refusal
+		case !t.Exists() || !t.Open() && start.AgainIfClosed:
+			t.begin(Start{StartRequest: *start, RunID: t.env.NewRunID(t.now)})
+			message.Restart = nil
+			t.record(message)
+			return nil
+		}
+		if err := t.CheckWorkflow(start.Workflow); err != nil {
+			return err
+		}
+	}
+	if err := t.admit(in.RunID, in.Door, message); err != nil {
 		return err
 	}
 	t.fireDeadlines()
@@ -30,21 +46,12 @@ func (in Signal) apply(t *transition) error {
 }
 
 // Message returns the event that the signal becomes.
-func (in Signal) Message() history.Body {
-	return &history.SignalReceived{Name: in.Name, Input: in.Input, RequestID: in.RequestID}
-}
-
-func (s *State) isRepeat(message history.Body) (repeated bool) {
-	if signal, ok := message.(*history.SignalReceived); ok {
-		_, repeated = s.requests[signal.RequestID]
+func (in Signal) Message() *history.SignalReceived {
+	message := &history.SignalReceived{Name: in.Name, Input: in.Input, RequestID: in.RequestID, Routing: history.Routing{Pinned: !in.RunID.IsZero()}}
+	if s := in.Start; s != nil && s.AgainIfClosed {
+		message.Restart = &history.Restart{Workflow: s.Workflow, Queue: s.Queue, Input: s.Input, Terms: s.Terms, Tags: s.Tags}
 	}
-	return repeated
-}
-
-func (s *State) noteRequest(message history.Body) {
-	if signal, ok := message.(*history.SignalReceived); ok && signal.RequestID != "" {
-		put(&s.requests, signal.RequestID, struct{}{})
-	}
+	return message
 }
 
 func (t *transition) openSignalWait(c *protocol.OpenSignalWait) {
@@ -54,21 +61,23 @@ func (t *transition) openSignalWait(c *protocol.OpenSignalWait) {
 	}
 	t.record(wait)
 	if c.Deadline != nil {
-		t.startTimer(c.Step, wait.Deadline, c.Name, "", nil)
+		t.startTimer(history.TimerRef{Step: c.Step, FireAt: wait.Deadline, Signal: c.Name}, "")
 	}
 }
 
 // applySignal records what the worker decided from the order of history. It
 // ignores a pairing that history does not allow, such as a repeated one.
 func (t *transition) applySignal(c *protocol.ApplySignal) {
-	name, unconsumed := t.signals[c.Signal]
-	if !unconsumed || !t.canConsume(c.Step, name, c.Signal) {
+	signal, unconsumed := t.unhandled[c.Signal].(*history.SignalReceived)
+	if !unconsumed || !t.canConsume(c.Step, signal.Name, c.Signal) {
 		return
 	}
-	if timer := t.timers[c.Step]; timer != nil {
-		t.record(&history.TimerCancelled{TimerRef: *timer})
+	t.cancelTimer(c.Step)
+	applied := &history.SignalApplied{Step: c.Step, Name: signal.Name, Signal: c.Signal, Unreadable: c.Unreadable}
+	if t.Run.Profile != Native {
+		applied.Value = signal.Input
 	}
-	t.record(&history.SignalApplied{Step: c.Step, Name: name, Signal: c.Signal, Unreadable: c.Unreadable})
+	t.record(applied)
 }
 
 // canConsume reports whether step is a wait for that name which was still open
@@ -82,16 +91,15 @@ func (s *State) canConsume(step int, name string, signal int64) bool {
 
 // A backlog exists while signals of one name are unconsumed.
 type backlog struct {
-	signals  int
+	signals  []int64       // their positions
 	timeouts map[int]int64 // the position at which each wait for them timed out, by step
 }
 
 func (s *State) signalReceived(position int64, name string) {
-	put(&s.signals, position, name)
 	if s.backlogs[name] == nil {
 		put(&s.backlogs, name, &backlog{})
 	}
-	s.backlogs[name].signals++
+	s.backlogs[name].signals = append(s.backlogs[name].signals, position)
 }
 
 func (s *State) waitTimedOut(position int64, timer history.TimerRef) {
@@ -102,11 +110,17 @@ func (s *State) waitTimedOut(position int64, timer history.TimerRef) {
 }
 
 func (s *State) signalApplied(applied *history.SignalApplied) {
-	delete(s.signals, applied.Signal)
 	delete(s.waits, applied.Step)
-	b := s.backlogs[applied.Name]
-	delete(b.timeouts, applied.Step)
-	if b.signals--; b.signals == 0 {
-		delete(s.backlogs, applied.Name)
+	delete(s.backlogs[applied.Name].timeouts, applied.Step)
+	s.signalGone(applied.Signal, applied.Name)
+}
+
+func (s *State) signalGone(position int64, name string) {
+	s.handled(position)
+	b := s.backlogs[name]
+	i, _ := slices.BinarySearch(b.signals, position)
+	copy(b.signals[1:i+1], b.signals[:i]) // it is nearly always the first
+	if b.signals = b.signals[1:]; len(b.signals) == 0 {
+		delete(s.backlogs, name)
 	}
 }

@@ -39,13 +39,28 @@ func (s *State) isFreeFor(in Start) bool {
 }
 
 func (s *State) matches(in Start) error {
-	switch {
-	case s.started.Workflow != in.Workflow:
-		return protocol.StartMismatch.Errorf("%q was started as workflow %q", in.WorkflowID, s.started.Workflow)
-	case !avro.Equal(s.started.Input, in.Input):
+	switch origin := s.started.Origin; {
+	case s.firstWorkflow() != in.Workflow:
+		return protocol.StartMismatch.Errorf("%q was started as workflow %q", in.WorkflowID, s.firstWorkflow())
+	case origin == nil && !avro.Equal(s.started.Input, in.Input), origin != nil && origin.Digest != history.Digest(in.Workflow, in.Input):
 		return protocol.StartMismatch.Errorf("%q was started with a different input", in.WorkflowID)
 	}
 	return nil
+}
+
+// CheckWorkflow refuses a name that is neither the run's nor the one it was first started under.
+func (s *State) CheckWorkflow(name string) error {
+	if name != s.Run.Workflow && name != s.firstWorkflow() {
+		return protocol.StartMismatch.Errorf("%q was started as workflow %q", s.Run.WorkflowID, s.firstWorkflow())
+	}
+	return nil
+}
+
+func (s *State) firstWorkflow() string {
+	if origin := s.started.Origin; origin != nil {
+		return origin.Workflow
+	}
+	return s.started.Workflow
 }
 
 // Reply returns the answer to a start that has been applied to s.
@@ -57,10 +72,13 @@ func (in Start) Reply(s *State) protocol.StartReply {
 
 // begin counts the timeouts from the end of any delay.
 func (t *transition) begin(in Start) {
+	if len(in.Attributes) > 0 {
+		in.Attributes, _ = protocol.MergeAttributes(nil, in.Attributes) // they have been checked
+	}
 	beginAt := deadline(t.now, in.Delay)
 	from := max(t.now, beginAt)
 	t.open(in.RunID, &history.WorkflowStarted{
-		Workflow: in.Workflow, Queue: in.Queue, Input: in.Input, Memo: in.Memo, BusinessKey: in.BusinessKey,
+		Workflow: in.Workflow, Queue: in.Queue, Input: in.Input, Tags: in.Tags,
 		Deadlines: history.Deadlines{Run: deadline(from, in.RunTimeout), Execution: deadline(from, in.ExecutionTimeout)},
 		Terms:     in.Terms, Parent: in.parent, BeginAt: beginAt, RequestID: in.RequestID,
 	})
@@ -77,9 +95,15 @@ func deadline(from history.Time, timeout time.Duration) history.Time {
 func (t *transition) open(id history.RunID, started *history.WorkflowStarted) {
 	last := t.Run
 	if t.Exists() {
-		t.Previous = &Superseded{last, t.Events, t.Tasks, t.Outcome()}
+		t.Previous = &Superseded{last, t.Events, t.Tasks, t.Outcome(), t.Attributes, t.requests}
 		t.Previous.Run.Version, t.Previous.Run.Successor, t.Previous.Run.WakeAt = last.Version+1, id.Key(), 0
-		t.Events, t.Tasks = nil, nil
+		t.Events, t.Tasks, t.Attributes = nil, nil, nil
+	}
+	if len(started.Attributes) > 0 {
+		t.Attributes = &started.Attributes
+	}
+	if budget := max(int64(t.env.Limits.HistoryEvents/5), 1); budget < history.EventBudget {
+		started.EventBudget = budget
 	}
 	*t.State = State{Run: Run{
 		Key: last.Key, ID: id, Workflow: started.Workflow, Queue: started.Queue, BusinessKey: started.BusinessKey,

@@ -53,8 +53,7 @@ type State struct {
 	tasks map[int]*Task // by step
 	folded
 
-	inbox      []history.Event // messages that were accepted and are not yet in history
-	inboxBytes int
+	inbox inbox
 
 	// deadlines holds each timer, each backoff and, under workflowStep, a parked
 	// run's retry. leases holds when each leased task expires, and timeouts when
@@ -76,7 +75,7 @@ func (s *State) Open() bool { return s.Run.Status == protocol.Running }
 // Size estimates the memory that the state holds, in bytes.
 func (s *State) Size() int {
 	const base, perEntry = 1024, 256
-	return base + s.payloadBytes + s.inboxBytes + perEntry*(len(s.tasks)+len(s.activities)+len(s.timers)+len(s.waits)+len(s.signals)+len(s.requests)+
+	return base + s.payloadBytes + s.tags.Size() + s.unhandledBytes + s.inbox.bytes + perEntry*(len(s.tasks)+len(s.activities)+len(s.timers)+len(s.waits)+len(s.conditions)+len(s.updates)+len(s.sends)+len(s.requests)+
 		len(s.children)+len(s.family)+len(s.failures)+len(s.joiners))
 }
 

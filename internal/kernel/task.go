@@ -18,7 +18,7 @@ type Task struct {
 	ReadyAt history.Time
 
 	HeartbeatAt history.Time // or when it was last leased; zero if it never was
-	Progress    string       // a payload, or empty
+	Progress    string       // an activity's payload, or the id of the update that an official worker's task is for
 
 	// These are zero while the task is waiting for a worker.
 	Holder    Holder
@@ -70,7 +70,7 @@ func (s *State) Assignment(step int) protocol.Task {
 		given.Input, given.Attempt, given.Context = a.Input, a.attempt, s.started.Terms.Context
 		given.Progress, given.HeartbeatTimeout = task.progress(), a.Timeouts.Heartbeat
 	} else {
-		given.Seen = s.Run.Seen
+		given.Seen, given.Briefing = s.Run.Seen, s.briefing()
 	}
 	return given
 }
@@ -98,6 +98,8 @@ type Terms struct {
 	Holder  Holder
 	Term    time.Duration
 	Profile Profile
+	// Contracts are an official worker's, which say whether it validates an update.
+	Contracts []protocol.Contract
 }
 
 // Grant leases a waiting task to a worker.
@@ -113,11 +115,11 @@ func (in Grant) apply(t *transition) error {
 	}
 	t.now = max(t.now, task.ReadyAt) // a clock that is behind must not cut a backoff short
 	task.Holder, task.Fence, task.ExpiresAt = in.Holder, t.Run.Version+1, t.now.Add(in.Term)
+	if in.Step == workflowStep {
+		t.adopt(&task, in.Terms)
+	}
 	task.HeartbeatAt = t.now
 	t.putTask(task)
-	if in.Step == workflowStep {
-		t.adopt(in.Profile)
-	}
 	// Delivering an attempt again, after a lease was lost, is not a new attempt.
 	if a := t.activities[in.Step]; a != nil && !a.underWay {
 		t.startAttempt(a)

@@ -22,8 +22,7 @@ type StartRequest struct {
 	Input      history.Payload
 	IfTaken    IfTaken
 
-	Memo          history.Payload // a map, or nil
-	BusinessKey   string
+	history.Tags  `cbor:"Tags"`
 	history.Terms `cbor:"Terms"`
 	// RequestID, if set, keeps a repeat from starting a closed workflow again.
 	RequestID string
@@ -49,7 +48,7 @@ func (r StartRequest) Check() error {
 		return Invalid.Errorf("a start needs a known policy for a taken id")
 	}
 	return cmp.Or(CheckName("workflow id", r.WorkflowID), CheckName("workflow name", r.Workflow),
-		CheckName("queue", r.Queue), CheckPayload("input", r.Input), checkMap("memo", r.Memo, MaxMemoSize), checkOptionalName("business key", r.BusinessKey),
+		CheckName("queue", r.Queue), CheckPayload("input", r.Input), CheckTags(r.Tags),
 		checkTerms(r.Terms), checkOptionalName("request id", r.RequestID))
 }
 
@@ -73,10 +72,23 @@ type SignalRequest struct {
 	Name      string
 	Input     history.Payload
 	RequestID string // if set, a second signal with it is acknowledged and dropped
+	// Start, if set, is made first unless a run is open, in the same commit.
+	Start *StartRequest `cbor:",omitempty"`
 }
 
 // Check refuses a malformed request.
 func (r SignalRequest) Check() error {
+	switch {
+	case r.Name == history.StreamSignal:
+		return Invalid.Errorf("the signal name %q is reserved", r.Name)
+	case r.Start == nil:
+	case r.Start.WorkflowID != r.WorkflowID || !r.RunID.IsZero():
+		return Invalid.Errorf("a signal that starts a workflow must name that workflow, and no run")
+	default:
+		if err := r.Start.Check(); err != nil {
+			return err
+		}
+	}
 	return cmp.Or(CheckName("signal name", r.Name), CheckPayload("signal input", r.Input), checkOptionalName("request id", r.RequestID))
 }
 

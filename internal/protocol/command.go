@@ -9,8 +9,8 @@ import (
 	"github.com/perdure-dev/perdure/internal/history"
 )
 
-// A Command is one decision of workflow code. It is a pointer to one of the
-// types in this file. Those that open a step carry its number, which counts
+// A Command is one decision of workflow code. It is a pointer to one of this
+// package's types. Those that open a step carry its number, which counts
 // from 1 without gaps.
 type Command interface {
 	// Check refuses a malformed command.
@@ -56,6 +56,21 @@ type ApplySignal struct {
 	Unreadable bool  // whether the code failed to decode it
 }
 
+// OpenConditionWait opens a wait for the code's own state to change.
+type OpenConditionWait struct {
+	Step      int
+	Condition history.Condition
+	Deadline  *Deadline
+	Streams   []string
+	Site      string
+}
+
+// CloseConditionWait says how such a wait ended.
+type CloseConditionWait struct {
+	Step     int
+	TimedOut bool
+}
+
 // StartChild opens a step that starts a workflow, waits for one, or both.
 type StartChild struct{ history.ChildWorkflowScheduled }
 
@@ -84,6 +99,13 @@ type CompleteWorkflow struct {
 // FailWorkflow closes the run with an error. No command may follow it.
 type FailWorkflow struct {
 	Failure history.Failure
+}
+
+// ContinueAsNew closes the run and starts the next. What it leaves empty stays as it
+// was. No command may follow it.
+type ContinueAsNew struct {
+	Workflow, Queue string
+	Input           history.Payload
 }
 
 // Park sets the run aside until other code may be there to run it. No command
@@ -117,7 +139,7 @@ func (*HandleFailure) Check() error  { return nil }
 func (*CancelWorkflow) Check() error { return nil }
 
 func (c *StartChild) Check() error {
-	err := cmp.Or(CheckName("workflow name", c.Workflow), checkOptionalName("queue", c.Queue), checkTerms(c.Terms), checkText("a site", c.Site))
+	err := cmp.Or(CheckName("workflow name", c.Workflow), checkOptionalName("queue", c.Queue), checkTerms(c.Terms), CheckTags(c.Tags), checkText("a site", c.Site))
 	switch {
 	case c.Relation > history.Joined || !slices.Contains([]history.ClosePolicy{"", history.Abandon, history.RequestCancel, history.Terminate}, c.OnClose):
 		return Invalid.Errorf("a child needs a known relation and parent-close policy, not %.40q", c.OnClose)
@@ -144,6 +166,28 @@ func (c *RecordVersion) Check() error {
 
 func (c *OpenSignalWait) Check() error {
 	return cmp.Or(CheckName("signal name", c.Name), checkText("a site", c.Site))
+}
+
+func (*CloseConditionWait) Check() error { return nil }
+
+func (c *OpenConditionWait) Check() error {
+	if len(c.Streams) > MaxStreams {
+		return Invalid.Errorf("a wait can be for at most %d streams", MaxStreams)
+	}
+	err := cmp.Or(checkOptionalName("condition's key", c.Condition.Key), checkOptionalName("condition's fingerprint", c.Condition.Fingerprint),
+		checkOptionalName("condition's occurrence", c.Condition.Occurrence), checkText("a site", c.Site))
+	for _, name := range c.Streams {
+		err = cmp.Or(err, CheckName("stream name", name))
+	}
+	return err
+}
+
+func (c *ContinueAsNew) Check() error {
+	err := cmp.Or(checkOptionalName("workflow name", c.Workflow), checkOptionalName("queue", c.Queue))
+	if c.Input != nil {
+		err = cmp.Or(err, CheckPayload("workflow input", c.Input))
+	}
+	return err
 }
 
 func (c *Park) Check() error {

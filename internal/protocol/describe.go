@@ -13,17 +13,18 @@ const (
 	Cancelled  Status = "cancelled"
 	Terminated Status = "terminated"
 	TimedOut   Status = "timed_out"
+	Continued  Status = "continued"
 )
 
 // Statuses lists them all.
-var Statuses = []Status{Running, Completed, Failed, Cancelled, Terminated, TimedOut}
+var Statuses = []Status{Running, Completed, Failed, Cancelled, Terminated, TimedOut, Continued}
 
 // Outcome is how a run closed.
 type Outcome struct {
 	RunID   history.RunID
 	Status  Status
 	Result  history.Payload
-	Failure *history.Failure // unless it completed
+	Failure *history.Failure // unless it completed or continued
 	Next    history.RunID    // the run that carries on from it, if one does
 }
 
@@ -33,6 +34,7 @@ type Summary struct {
 	Workflow    string
 	Queue       string
 	BusinessKey string
+	Attributes  history.Attributes `cbor:",omitempty"`
 	Status      Status
 	StartedAt   history.Time
 	ClosedAt    history.Time
@@ -49,16 +51,26 @@ type Description struct {
 	Outcome   Outcome
 	Input     history.Payload
 	Memo      history.Payload
+	Labels    history.Payload
+	Budget    history.Budget
 	Deadlines history.Deadlines
 	Terms     history.Terms
 	MovedAt   history.Time  // of the last event
 	Busy      bool          // whether workflow code is running, or due to
 	Pending   []PendingStep // in step order
 	Unhandled []string      // the name of each signal that no wait has consumed, in order
+	Updates   []OpenUpdate  // in order
+	Streams   []Stream      // by name
 	Parent    *history.Link
 	Children  []Child // in step order
 	// CancelBy is when the run closes regardless, if it has been asked to cancel.
 	CancelBy history.Time
+}
+
+// An OpenUpdate is one that has no outcome yet.
+type OpenUpdate struct {
+	ID, Name string
+	Stage    UpdateStage
 }
 
 // A Child is a workflow that a run has started.
@@ -84,6 +96,11 @@ const (
 	KindSideEffect StepKind = "side effect"
 	KindVersion    StepKind = "version"
 	KindCancel     StepKind = "cancel"
+	KindCondition  StepKind = "condition"
+	KindSend       StepKind = "send"
+	KindReceive    StepKind = "receive"
+	KindMemo       StepKind = "memo"
+	KindAttributes StepKind = "search attributes"
 )
 
 // KindOf returns the kind of a step that names another workflow.

@@ -12,10 +12,22 @@ const (
 	Invalid Code = "invalid request"
 	// NotFound means that there is no such workflow or run.
 	NotFound Code = "workflow not found"
+	// NoSuchUpdate means that the workflow has had no update with the id.
+	NoSuchUpdate Code = "update not found"
 	// RunClosed means that the run has its outcome and takes no more input.
 	RunClosed Code = "run is closed"
 	// StartMismatch means that the workflow id was started with another request.
 	StartMismatch Code = "workflow id is taken"
+	// KeyMismatch means that the key was used for another update or message.
+	KeyMismatch Code = "key is taken"
+	// UnknownName means that the workflow has no such signal, query, update or stream.
+	UnknownName Code = "name is unknown"
+	// WrongArguments means that it has, and takes other arguments.
+	WrongArguments Code = "arguments do not fit"
+	// NoWorker means that no worker which could answer a query is registered.
+	NoWorker Code = "there is no worker"
+	// Unanswered means that no worker answered a query in time, or could replay its run.
+	Unanswered Code = "query was not answered"
 	// OverLimit means that the run would pass one of the engine's [Limits].
 	OverLimit Code = "limit is exceeded"
 	// Unsupported means that the run's worker cannot do what is asked.

@@ -21,20 +21,22 @@ const (
 	MaxContextSize = 32 << 10
 	// MaxProgressSize bounds a heartbeat's encoded progress, in bytes.
 	MaxProgressSize = 64 << 10
+	// MaxPendingSize bounds the messages that wait in a run, in bytes.
+	MaxPendingSize = 64 << 20
 	// MaxTextSize bounds a reason, site or stack, in bytes.
 	MaxTextSize = 64 << 10
 )
 
 // Limits is perdure.Limits, which explains it.
 type Limits struct {
-	PendingActivities, PendingChildren, PendingTimers, PendingSignals, HistoryEvents int
+	PendingActivities, PendingChildren, PendingTimers, PendingSignals, PendingUpdates, HistoryEvents int
 }
 
 // WithDefaults fills in each that is zero.
 func (l Limits) WithDefaults() Limits {
 	return Limits{
 		cmp.Or(l.PendingActivities, 2000), cmp.Or(l.PendingChildren, 1000), cmp.Or(l.PendingTimers, 2000),
-		cmp.Or(l.PendingSignals, 5000), cmp.Or(l.HistoryEvents, 50_000),
+		cmp.Or(l.PendingSignals, 5000), cmp.Or(l.PendingUpdates, 500), cmp.Or(l.HistoryEvents, 50_000),
 	}
 }
 

@@ -8,6 +8,11 @@ import "context"
 // was lost never applies it twice.
 type Engine interface {
 	Sender
+	Append(context.Context, AppendRequest) (AppendReply, error)
+	Query(context.Context, QueryRequest) (QueryReply, error)
+	// Update returns once the update is on disk.
+	Update(context.Context, UpdateRequest) (UpdateStatus, error)
+	AwaitUpdate(context.Context, UpdateWait) (UpdateStatus, error)
 	Stop(context.Context, StopRequest) (StopReply, error)
 	Cancel(context.Context, CancelRequest) (CancelReply, error)
 	List(context.Context, ListRequest) (ListReply, error)
@@ -16,6 +21,11 @@ type Engine interface {
 	// Await returns once the run has closed.
 	Await(context.Context, RunRef) (Outcome, error)
 
+	// Enrol registers a worker until it leaves.
+	Enrol(context.Context, Registration) (None, error)
+	// Questions returns once there is at least one.
+	Questions(context.Context, QuestionsRequest) (Questions, error)
+	Answer(context.Context, Answer) (None, error)
 	// Poll returns once it has leased at least one task to the worker, or the
 	// worker leaves. After one that fails, the worker leaves and takes a new id.
 	Poll(context.Context, PollRequest) (PollReply, error)
@@ -29,7 +39,8 @@ type Engine interface {
 	Recalled(context.Context, Recalls) (Recalls, error)
 	// Abandon hands a task back unfinished, for any worker to take at once.
 	Abandon(context.Context, Lease) (None, error)
-	// Leave hands back the tasks that a worker was leased and never heard of.
+	// Leave hands back the tasks that a worker was leased and never heard of, or
+	// ends its registration.
 	Leave(context.Context, LeaveRequest) (None, error)
 }
 

@@ -50,6 +50,16 @@ type Task struct {
 	// Of a workflow task:
 	Seen   int64 // workflow code has been shown the events up to here before
 	Recent Page  // the end of the history; the worker asks for any more it lacks
+
+	Briefing *Briefing `cbor:"-"` // for an official worker's
+}
+
+// A Briefing is what an official worker's workflow task is about.
+type Briefing struct {
+	Budget   history.Budget
+	Update   *history.UpdateCall     // if the task is for that alone
+	Validate bool                    // whether it is to be validated, not applied
+	Signal   *history.SignalReceived // for the wait that is open
 }
 
 // PollRequest asks for tasks of one kind.
@@ -59,6 +69,8 @@ type PollRequest struct {
 	Queue  string
 	Names  []string // the workflows or activities it handles, the same in each poll
 	Slots  int      // how many more tasks it can take
+
+	Registration string `cbor:",omitempty"` // the id under which it enrolled
 }
 
 // Check refuses a malformed request.
@@ -159,4 +171,6 @@ type Recalls struct {
 type LeaveRequest struct {
 	Worker string
 	Keep   []Lease // those that it knows it has
+	// Enrolled means that the id is the one it registered under, and not a poller's.
+	Enrolled bool `cbor:",omitempty"`
 }

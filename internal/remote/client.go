@@ -32,6 +32,43 @@ func (c *client) Signal(ctx context.Context, r protocol.SignalRequest) (protocol
 	return retry[protocol.SignalReply](ctx, c, "Signal", r, c.retryFor)
 }
 
+func (c *client) Append(ctx context.Context, r protocol.AppendRequest) (protocol.AppendReply, error) {
+	r.ID = cmp.Or(r.ID, rand.Text())
+	return retry[protocol.AppendReply](ctx, c, "Append", r, c.retryFor)
+}
+
+func (c *client) Query(ctx context.Context, r protocol.QueryRequest) (protocol.QueryReply, error) {
+	return retry[protocol.QueryReply](ctx, c, "Query", r, c.retryFor)
+}
+
+func (c *client) Update(ctx context.Context, r protocol.UpdateRequest) (protocol.UpdateStatus, error) {
+	return retry[protocol.UpdateStatus](ctx, c, "Update", r, c.retryFor)
+}
+
+func (c *client) AwaitUpdate(ctx context.Context, r protocol.UpdateWait) (protocol.UpdateStatus, error) {
+	patience := c.retryFor
+	if r.Until != protocol.UpdateRequested {
+		patience = forever
+	}
+	return retry[protocol.UpdateStatus](ctx, c, "AwaitUpdate", r, patience)
+}
+
+func (c *client) Enrol(ctx context.Context, r protocol.Registration) (protocol.None, error) {
+	return once[protocol.None](ctx, c, "Enrol", r)
+}
+
+func (c *client) Questions(ctx context.Context, r protocol.QuestionsRequest) (protocol.Questions, error) {
+	reply, err := once[protocol.Questions](ctx, c, "Questions", r)
+	if errors.Is(err, errAgain) {
+		err = nil
+	}
+	return reply, err
+}
+
+func (c *client) Answer(ctx context.Context, r protocol.Answer) (protocol.None, error) {
+	return once[protocol.None](ctx, c, "Answer", r)
+}
+
 func (c *client) Stop(ctx context.Context, r protocol.StopRequest) (protocol.StopReply, error) {
 	r.RequestID = cmp.Or(r.RequestID, rand.Text())
 	return retry[protocol.StopReply](ctx, c, "Stop", r, c.retryFor)

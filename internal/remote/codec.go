@@ -26,6 +26,16 @@ var commands = map[uint64]protocol.Command{
 	40012: new(protocol.CancelStep),
 	40013: new(protocol.HandleFailure),
 	40014: new(protocol.CancelWorkflow),
+	40015: new(protocol.OpenConditionWait),
+	40016: new(protocol.CloseConditionWait),
+	40017: new(protocol.AcceptUpdate),
+	40018: new(protocol.RejectUpdate),
+	40019: new(protocol.CompleteUpdate),
+	40020: new(protocol.SendMessage),
+	40021: new(protocol.AdvanceCursor),
+	40022: new(protocol.UpsertMemo),
+	40023: new(protocol.UpsertAttributes),
+	40024: new(protocol.ContinueAsNew),
 }
 
 // maxElements bounds each list in a request.

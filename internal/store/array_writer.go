@@ -7,8 +7,8 @@ import (
 )
 
 // An ArrayCall applies a batch of writes in one statement, with an array for
-// each column. That suits a database across a network. The function that it
-// calls is in PostgreSQL's migrations, and takes these fields in this order.
+// each column. That suits a database across a network. The functions that it
+// calls are in PostgreSQL's migrations, and take these fields in this order.
 type ArrayCall struct {
 	newRuns      [19][]any
 	companions   [2][]any
@@ -22,17 +22,26 @@ type ArrayCall struct {
 	consumed     [2][]any
 	sent         [6][]any
 
+	requests   [6][]any
+	attributes [2][]any
+
 	writes map[int64]*Write // by key
 }
 
-// ArrayStatement returns the keys of the runs whose guard matched.
-var ArrayStatement = func() string {
-	placeholders := make([]string, len(new(ArrayCall).Args()))
-	for i := range placeholders {
-		placeholders[i] = fmt.Sprint("$", i+1)
+var (
+	commitArgs     = len(new(ArrayCall).commitColumns())
+	commitCall     = "perdure_commit(" + placeholders(1, commitArgs) + ")"
+	plainStatement = "SELECT " + commitCall
+	annexStatement = "SELECT perdure_annex(" + commitCall + ", " + placeholders(commitArgs+1, len(new(ArrayCall).annexColumns())) + ")"
+)
+
+func placeholders(first, count int) string {
+	list := make([]string, count)
+	for i := range list {
+		list[i] = fmt.Sprint("$", first+i)
 	}
-	return "SELECT perdure_commit(" + strings.Join(placeholders, ", ") + ")"
-}()
+	return strings.Join(list, ", ")
+}
 
 // NewArrayCall marks every write as lost, until [ArrayCall.Matched] says otherwise.
 func NewArrayCall(writes []*Write) *ArrayCall {
@@ -79,6 +88,12 @@ func (c *ArrayCall) add(w *Write) {
 	if len(w.Held) > 0 {
 		appendRow(c.held[:], w.newlyHeld()...)
 	}
+	for request := range w.Requests {
+		appendRow(c.requests[:], w.request(request)...)
+	}
+	if w.Attributes != nil {
+		appendRow(c.attributes[:], w.attributes()...)
+	}
 	for _, t := range w.Tasks {
 		if t.Removed {
 			appendRow(c.removedTasks[:], w.key(), int64(t.Step))
@@ -94,13 +109,23 @@ func appendRow(columns [][]any, values ...any) {
 	}
 }
 
-// Args returns the arguments of [ArrayStatement].
-func (c *ArrayCall) Args() (args []any) {
-	for _, column := range slices.Concat(c.newRuns[:], c.companions[:], c.changedRuns[:], c.checkedRuns[:], c.events[:], c.clearedInbox[:], c.held[:],
-		c.removedTasks[:], c.tasks[:], c.consumed[:], c.sent[:]) {
+func (c *ArrayCall) commitColumns() [][]any {
+	return slices.Concat(c.newRuns[:], c.companions[:], c.changedRuns[:], c.checkedRuns[:], c.events[:], c.clearedInbox[:], c.held[:],
+		c.removedTasks[:], c.tasks[:], c.consumed[:], c.sent[:])
+}
+
+func (c *ArrayCall) annexColumns() [][]any { return slices.Concat(c.requests[:], c.attributes[:]) }
+
+// Statement returns a query of the keys of the runs whose guard matched.
+func (c *ArrayCall) Statement() (query string, args []any) {
+	query, columns := plainStatement, c.commitColumns()
+	if annex := c.annexColumns(); slices.ContainsFunc(annex, func(column []any) bool { return column != nil }) {
+		query, columns = annexStatement, append(columns, annex...)
+	}
+	for _, column := range columns {
 		args = append(args, column)
 	}
-	return args
+	return query, args
 }
 
 // Matched takes what the statement returned.

@@ -118,8 +118,8 @@ func (s *Store) leases(ctx context.Context, condition string, args ...any) ([]Le
 	})
 }
 
-// Answer returns the lease that a worker's poll was given, if it still stands.
-func (s *Store) Answer(ctx context.Context, namespace string, kind protocol.TaskKind, holder kernel.Holder) (*Lease, error) {
+// PollLease returns the lease that a worker's poll was given, if it still stands.
+func (s *Store) PollLease(ctx context.Context, namespace string, kind protocol.TaskKind, holder kernel.Holder) (*Lease, error) {
 	return first(s.leases(ctx, `t.poll <> '' AND t.poll = $1 AND t.namespace = $2 AND t.kind = $3 AND t.worker = $4`,
 		holder.Poll, namespace, kind, holder.Worker))
 }

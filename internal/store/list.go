@@ -6,12 +6,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
+// A ListedRun is a row of a list.
+type ListedRun struct {
+	kernel.Run
+	Attributes history.Attributes
+}
+
 // List returns the runs of a namespace that the request asks for, newest first.
-func (s *Store) List(ctx context.Context, namespace string, request protocol.ListRequest) ([]kernel.Run, error) {
+func (s *Store) List(ctx context.Context, namespace string, request protocol.ListRequest) ([]ListedRun, error) {
 	before := int64(math.MaxInt64)
 	if !request.Before.IsZero() {
 		before = request.Before.Key()
@@ -27,8 +34,10 @@ func (s *Store) List(ctx context.Context, namespace string, request protocol.Lis
 	if request.WorkflowID != "" { // the order must not tempt the planner to walk the namespace
 		args, ofOneID, order = append(args, request.WorkflowID), "AND workflow_id = $5", "number"
 	}
-	query := `SELECT ` + runColumns + ` FROM perdure_runs r
+	query := `SELECT ` + runColumns + `, (SELECT attributes FROM perdure_attributes WHERE run = r.id) FROM perdure_runs r
 		WHERE namespace = $1 AND id < $2 AND $3 IN ('', workflow) AND status IN (` + strings.Join(statuses, ", ") + `)
 		` + ofOneID + ` ORDER BY ` + order + ` DESC LIMIT $4`
-	return collect(ctx, s, query, args, runFields)
+	return collect(ctx, s, query, args, func(r *ListedRun) []any {
+		return append(runFields(&r.Run), cborColumn[history.Attributes]{&r.Attributes})
+	})
 }

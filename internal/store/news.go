@@ -10,11 +10,12 @@ import (
 // News is a hint of what has changed in the database. It may be late, lost or
 // untrue, so it only tells an engine where to look.
 type News struct {
-	Anything bool     `json:",omitempty"` // about runs and tasks, in place of Lines and Runs
-	Lines    []Line   `json:",omitempty"` // in which a task was left waiting
-	Runs     []int64  `json:",omitempty"` // the keys of those whose history grew
-	Recalled []Recall `json:",omitempty"`
-	Workers  bool     `json:",omitempty"` // whether a registration changed
+	Anything  bool     `json:",omitempty"` // in place of Lines, Runs and Questions
+	Lines     []Line   `json:",omitempty"` // in which a task was left waiting
+	Runs      []int64  `json:",omitempty"` // the keys of those whose history grew
+	Recalled  []Recall `json:",omitempty"`
+	Workers   bool     `json:",omitempty"` // whether a registration changed
+	Questions bool     `json:",omitempty"` // whether one was asked or answered
 }
 
 // A Recall names an activity whose worker should stop.
@@ -42,6 +43,7 @@ func (n *News) Add(other News) {
 		n.addLine(line)
 	}
 	n.Runs, n.Workers = append(n.Runs, other.Runs...), n.Workers || other.Workers
+	n.Questions = n.Questions || other.Questions
 	n.Recalled = append(n.Recalled, other.Recalled[:min(len(other.Recalled), max(maxRecalls-len(n.Recalled), 0))]...)
 	if n.Anything || other.Anything || len(n.Lines)+len(n.Runs) > maxDetails {
 		*n = News{Anything: true, Workers: n.Workers, Recalled: n.Recalled}
@@ -56,7 +58,7 @@ func (n *News) addLine(line Line) {
 
 // IsZero reports whether there is nothing to tell.
 func (n *News) IsZero() bool {
-	return !n.Anything && !n.Workers && len(n.Lines)+len(n.Runs)+len(n.Recalled) == 0
+	return !n.Anything && !n.Workers && !n.Questions && len(n.Lines)+len(n.Runs)+len(n.Recalled) == 0
 }
 
 // NewsOf returns what other engines should know of a commit.

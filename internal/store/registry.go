@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/perdure-dev/perdure/internal/history"
+	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
 // A Namespace holds workflows that know nothing of those in any other.
@@ -37,7 +38,7 @@ func (s *Store) CreateNamespace(ctx context.Context, n Namespace) (bool, error) 
 	return rows == 1, err
 }
 
-// A Worker is what a worker of the official SDKs said of itself on registering.
+// A Worker is what a worker said of itself on registering.
 type Worker struct {
 	ID         string   `cbor:"-"`
 	Queue      string   `cbor:"1,keyasint"`
@@ -46,20 +47,30 @@ type Worker struct {
 	BuildID    string   `cbor:"4,keyasint,omitempty"`
 	Workflows  []string `cbor:"5,keyasint,omitempty"`
 	Activities []string `cbor:"6,keyasint,omitempty"`
+
+	Contracts []protocol.Contract `cbor:"7,keyasint,omitempty"`
+	HeardAt   history.Time        `cbor:"-"`
 }
 
 // Worker returns the registration with that id, or nil.
 func (s *Store) Worker(ctx context.Context, namespace, id string) (*Worker, error) {
-	const query = `SELECT registration, id FROM perdure_workers WHERE namespace = $1 AND id = $2`
-	return first(collect(ctx, s, query, []any{namespace, id},
-		func(w *Worker) []any { return []any{cborColumn[Worker]{w}, &w.ID} }))
+	return first(collect(ctx, s, selectWorkers+`id = $2`, []any{namespace, id}, workerFields))
 }
+
+// Workers returns those of a queue that were heard from last, the latest first.
+func (s *Store) Workers(ctx context.Context, namespace, queue string, limit int) ([]Worker, error) {
+	return collect(ctx, s, selectWorkers+`queue = $2 ORDER BY heard_at DESC LIMIT $3`, []any{namespace, queue, limit}, workerFields)
+}
+
+const selectWorkers = `SELECT registration, id, heard_at FROM perdure_workers WHERE namespace = $1 AND `
+
+func workerFields(w *Worker) []any { return []any{cborColumn[Worker]{w}, &w.ID, &w.HeardAt} }
 
 // PutWorker stores a registration, in place of any with its id.
 func (s *Store) PutWorker(ctx context.Context, namespace string, w *Worker, now history.Time) error {
-	_, err := s.Exec(ctx, `INSERT INTO perdure_workers (namespace, id, registration, heard_at) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (namespace, id) DO UPDATE SET registration = excluded.registration, heard_at = excluded.heard_at`,
-		namespace, w.ID, cborValue(w), int64(now))
+	_, err := s.Exec(ctx, `INSERT INTO perdure_workers (namespace, id, queue, registration, heard_at) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (namespace, id) DO UPDATE SET queue = excluded.queue, registration = excluded.registration, heard_at = excluded.heard_at`,
+		namespace, w.ID, w.Queue, cborValue(w), int64(now))
 	return err
 }
 

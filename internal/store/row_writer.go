@@ -17,6 +17,7 @@ type RowWriter struct {
 	insertEvents, putTask, removeTask        *sql.Stmt
 	checkMessage, send, consume              *sql.Stmt
 	hold, clearInbox                         *sql.Stmt
+	insertRequest, putAttributes             *sql.Stmt
 
 	prepared []*sql.Stmt
 }
@@ -38,19 +39,21 @@ func NewRowWriter(ctx context.Context, conn *sql.Conn) (*RowWriter, error) {
 		return statement
 	}
 	rw := &RowWriter{
-		checkRun:     prepare(`SELECT EXISTS (SELECT 1 FROM perdure_runs WHERE id = ? AND version = ?)`),
-		insertRun:    prepare(insertRun),
-		countRun:     prepare(`UPDATE perdure_runs SET version = ?, last_event = ?, seen_event = ? WHERE id = ? AND version = ?`),
-		updateRun:    prepare(updateRun),
-		supersedeRun: prepare(supersedeRun),
-		insertEvents: prepare(insertEvents),
-		putTask:      prepare(strings.Replace(insertTask, "INSERT", "INSERT OR REPLACE", 1)),
-		removeTask:   prepare(`DELETE FROM perdure_tasks WHERE run = ? AND step = ?`),
-		hold:         prepare(insertHeld),
-		checkMessage: prepare(`SELECT EXISTS (SELECT 1 FROM perdure_messages WHERE id = ?)`),
-		send:         prepare(insertMessage),
-		consume:      prepare(`DELETE FROM perdure_messages WHERE id = ?`),
-		clearInbox:   prepare(`DELETE FROM perdure_inbox WHERE run = ?`),
+		checkRun:      prepare(`SELECT EXISTS (SELECT 1 FROM perdure_runs WHERE id = ? AND version = ?)`),
+		insertRun:     prepare(insertRun),
+		countRun:      prepare(`UPDATE perdure_runs SET version = ?, last_event = ?, seen_event = ? WHERE id = ? AND version = ?`),
+		updateRun:     prepare(updateRun),
+		supersedeRun:  prepare(supersedeRun),
+		insertEvents:  prepare(insertEvents),
+		putTask:       prepare(strings.Replace(insertTask, "INSERT", "INSERT OR REPLACE", 1)),
+		removeTask:    prepare(`DELETE FROM perdure_tasks WHERE run = ? AND step = ?`),
+		hold:          prepare(insertHeld),
+		checkMessage:  prepare(`SELECT EXISTS (SELECT 1 FROM perdure_messages WHERE id = ?)`),
+		send:          prepare(insertMessage),
+		consume:       prepare(`DELETE FROM perdure_messages WHERE id = ?`),
+		insertRequest: prepare(insertRequest),
+		putAttributes: prepare(putAttributes),
+		clearInbox:    prepare(`DELETE FROM perdure_inbox WHERE run = ?`),
 	}
 	if rw.prepared = prepared; failed != nil {
 		return nil, errors.Join(failed, rw.Close())
@@ -100,6 +103,16 @@ func (rw *RowWriter) Apply(ctx context.Context, w *Write) error {
 	}
 	if len(w.Held) > 0 {
 		if _, err := rw.hold.ExecContext(ctx, w.newlyHeld()...); err != nil {
+			return err
+		}
+	}
+	for request := range w.Requests {
+		if _, err := rw.insertRequest.ExecContext(ctx, w.request(request)...); err != nil {
+			return err
+		}
+	}
+	if w.Attributes != nil {
+		if _, err := rw.putAttributes.ExecContext(ctx, w.attributes()...); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,9 @@
 package store
 
-import "github.com/perdure-dev/perdure/internal/history"
+import (
+	"github.com/perdure-dev/perdure/internal/history"
+	"github.com/perdure-dev/perdure/internal/kernel"
+)
 
 // Each statement here is followed by the values that a write gives it. Those are
 // of basic types, which any driver takes.
@@ -64,3 +67,14 @@ const insertMessage = `INSERT INTO perdure_messages (namespace, workflow_id, nod
 func (w *Write) message(m Letter) []any {
 	return []any{w.After.Namespace, m.To, m.Node, int64(m.SentAt), cborValue(&m.Message)}
 }
+
+const insertRequest = `INSERT INTO perdure_requests (namespace, workflow_id, request, run, digest, position)
+	VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`
+
+func (w *Write) request(r kernel.Request) []any {
+	return []any{w.After.Namespace, w.After.WorkflowID, string(r), w.key(), w.Requests[r].Digest, w.Requests[r].Position}
+}
+
+const putAttributes = `INSERT INTO perdure_attributes (run, attributes) VALUES ($1, $2) ON CONFLICT (run) DO UPDATE SET attributes = excluded.attributes`
+
+func (w *Write) attributes() []any { return []any{w.key(), cborValue(w.Attributes)} }

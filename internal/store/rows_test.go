@@ -74,7 +74,7 @@ func TestATaskWaitsIsLeasedAndIsRemoved(t *testing.T) {
 			ofWorker, err := f.WorkerLeases(f.Context(), line.Namespace, "worker")
 			f.must(err)
 			f.equal(want, ofWorker)
-			answer, err := f.Answer(f.Context(), line.Namespace, line.Kind, leased(1).Holder)
+			answer, err := f.PollLease(f.Context(), line.Namespace, line.Kind, leased(1).Holder)
 			f.must(err)
 			f.equal(len(want) > 0, answer != nil)
 		}

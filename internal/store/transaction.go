@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"strings"
 
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
@@ -41,16 +42,40 @@ func (tx Tx) Create(ctx context.Context, w *Write) (bool, error) {
 	for i := 0; err == nil && i < len(w.Tasks); i++ {
 		_, err = tx.exec(ctx, insertTask, w.task(w.Tasks[i])...)
 	}
+	if err == nil && w.Attributes != nil {
+		_, err = tx.exec(ctx, putAttributes, w.attributes()...)
+	}
 	return true, err
 }
 
 // Supersede gives up a closed run's place, and reports false if the run has changed.
-func (tx Tx) Supersede(ctx context.Context, run kernel.Run) (bool, error) {
-	return tx.exec(ctx, `UPDATE perdure_runs SET successor = $1, version = $2 WHERE id = $3 AND version = $4`, run.Successor, run.Version, run.ID.Key(), run.Version-1)
+func (tx Tx) Supersede(ctx context.Context, run kernel.Run, requests map[kernel.Request]kernel.Receipt) (bool, error) {
+	const update = `UPDATE perdure_runs SET successor = $1, version = $2 WHERE id = $3 AND version = $4`
+	if superseded, err := tx.exec(ctx, update, run.Successor, run.Version, run.ID.Key(), run.Version-1); !superseded {
+		return false, err
+	}
+	w := Write{After: run, Requests: requests}
+	for request := range requests {
+		if _, err := tx.exec(context.WithoutCancel(ctx), insertRequest, w.request(request)...); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// Lock keeps the instance's current run as it is until the transaction ends, and returns
+// it, or nil if the transaction sees none.
+func (tx Tx) Lock(ctx context.Context, key kernel.Key) (*kernel.Run, error) {
+	const lock = `UPDATE perdure_runs SET version = version WHERE namespace = $1 AND workflow_id = $2 AND successor = 0 RETURNING `
+	var run kernel.Run
+	if found, err := tx.find(ctx, lock+strings.ReplaceAll(runColumns, "r.", ""), []any{key.Namespace, key.WorkflowID}, runFields(&run)...); !found {
+		return nil, err
+	}
+	return &run, nil
 }
 
 // Beginning returns the instance with only its first events folded, which is
-// enough to answer a repeated start or to refuse a signal.
+// enough to answer a repeated start.
 func (tx Tx) Beginning(ctx context.Context, key kernel.Key) (*kernel.State, error) {
 	var stored kernel.Stored
 	if found, err := tx.find(ctx, selectRun, []any{key.Namespace, key.WorkflowID}, runFields(&stored.Run)...); !found {

@@ -15,6 +15,8 @@ type Write struct {
 	Tasks         []TaskWrite     // at most one for a step
 	Held          []history.Event // the messages in After's inbox that were not in Before's
 	Sent          []Letter
+	Attributes    *history.Attributes               // if they changed
+	Requests      map[kernel.Request]kernel.Receipt // of a run that another has just followed
 	// Consumed are the ids of the messages that it acts on, which must all still
 	// be there. With any, the instance need have no run.
 	Consumed []int64

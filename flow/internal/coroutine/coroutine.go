@@ -73,6 +73,12 @@ func (s *Scheduler) Run() *Crash {
 // Halt keeps any coroutine from being resumed again.
 func (s *Scheduler) Halt() { s.halted = true }
 
+// Halted reports whether that has been done.
+func (s *Scheduler) Halted() bool { return s.halted }
+
+// HasReady reports whether Run has a coroutine to resume.
+func (s *Scheduler) HasReady() bool { return len(s.ready) > 0 }
+
 // Inside reports whether the caller can be a running coroutine. If the
 // scheduler is being stopped it does not return, so deferred code does no work.
 func (s *Scheduler) Inside() bool {

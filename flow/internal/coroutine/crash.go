@@ -62,3 +62,14 @@ func firstOutsideRuntime(callers []uintptr) (frame runtime.Frame) {
 	}
 	return frame
 }
+
+// Try calls workflow code that runs outside any coroutine, and returns its panic or nil.
+func Try(code func()) (crash *Crash) {
+	defer func() {
+		if value := recover(); value != nil {
+			crash = newCrash(value)
+		}
+	}()
+	code()
+	return nil
+}

@@ -19,12 +19,13 @@ type branch struct {
 // Go runs body in a new coroutine, and returns a gate that opens when it returns.
 func (x *Execution) Go(scope *Scope, body func()) *coroutine.Gate {
 	x.enter()
+	return x.branch(scope, body)
+}
+
+func (x *Execution) branch(scope *Scope, body func()) *coroutine.Gate {
 	x.branched++
 	id, done := x.branched, new(coroutine.Gate)
-	if x.branches == nil {
-		x.branches = map[int]branch{}
-	}
-	x.branches[id] = branch{scope, done}
+	put(&x.branches, id, branch{scope, done})
 	x.scheduler.Go(func() {
 		body()
 		delete(x.branches, id)
@@ -36,6 +37,7 @@ func (x *Execution) Go(scope *Scope, body func()) *coroutine.Gate {
 // Drain cancels whatever is not shielded, and returns once no work is under way.
 // A child is left to its close policy, unless a cancelled coroutine started it.
 func (x *Execution) Drain(why history.Cancellation) {
+	x.updates.paused = true
 	for _, id := range slices.Sorted(maps.Keys(x.branches)) {
 		if scope := x.branches[id].scope; !scope.Shielded() {
 			x.Cancel(scope, why)

@@ -38,7 +38,7 @@ type Execution struct {
 	lastStep   int
 	unresolved int // steps that have no outcome
 	signals    map[string]*mailbox
-	applied    map[int]*decision // by step, until history confirms each
+	endings    map[int]*decision // of waits, by step, until history confirms each
 	calls      map[string]int    // how many Steps have had each name
 	attempts   []*Step           // Steps that became due for an attempt
 	outbox     outbox
@@ -57,8 +57,21 @@ type Execution struct {
 	versions        map[string]int
 	drawing         bool // whether a side effect's function is running
 
+	conditions []condition // some may have ended
+	streams    map[string]stream
+	updates    updates
+	queries    map[string]QueryHandler
+	stalled    bool
+
 	// Started is the first event.
 	Started *history.WorkflowStarted
+	// Tags and Budget are as the code sees them.
+	Tags   history.Tags
+	Budget history.Budget
+	// ReadAhead makes the execution a reader, whose commands go nowhere. It is called
+	// where the code needs a record that history lacks, and reports whether it has
+	// given Foresee more.
+	ReadAhead func() bool
 }
 
 // New returns an execution that has been fed nothing.
@@ -87,21 +100,15 @@ func (x *Execution) Close() (unwind func()) { return x.scheduler.Stop() }
 // Feed shows the code the next event, and runs it until it blocks. replaying
 // says that the code has been shown this event before, here or elsewhere.
 func (x *Execution) Feed(e history.Event, replaying bool) {
-	if x.fault != nil {
+	if x.fault != nil || x.stalled {
 		return
 	}
+	x.Budget.Add(e)
 	x.fed, x.now, x.replaying = e.Seq, max(x.now, e.Time), replaying
 	switch body := e.Body.(type) {
 	case *history.WorkflowStarted:
-		x.Started, x.now = body, max(x.now, body.BeginAt)
-		x.scheduler.Go(func() {
-			x.ending = x.workflow.Main(x, body.Input)
-			if _, completes := x.ending.(*protocol.CompleteWorkflow); completes {
-				x.goOn()
-			}
-			x.scheduler.Halt()
-		})
-	case *history.WorkflowCompleted, *history.WorkflowFailed:
+		x.Started, x.Tags, x.now = body, body.Tags, max(x.now, body.BeginAt)
+	case *history.WorkflowCompleted, *history.WorkflowFailed, *history.WorkflowContinuedAsNew:
 		x.matchEnding(body)
 	case *history.CooperativeCancellationRequested:
 		x.cancelScope(&x.root, body.Cancellation)
@@ -136,26 +143,48 @@ func (x *Execution) Feed(e history.Event, replaying bool) {
 		x.steps[body.Step].attempt = 0
 
 	case *history.TimerScheduled:
-		if body.Signal == "" {
+		if !body.IsTimeout() {
 			x.match(body.Step, label{kind: protocol.KindTimer}, body.Site)
 		}
-
-	case *history.SignalReceived:
-		x.receive(body.Name, e)
-	case *history.SignalWaitOpened:
-		x.match(body.Step, label{protocol.KindSignal, body.Name}, body.Site)
-	case *history.SignalApplied:
-		x.matchApplied(body)
 	default:
-		if step := x.steps[history.Ends(body).Step]; step != nil { // nil if a wait has ended otherwise
+		switch step := x.steps[history.Ends(body).Step]; {
+		case step == nil: // it ends no step, or a wait that has ended otherwise
+			x.feedMessage(e)
+		case step.kind == protocol.KindCondition:
+			x.closeCondition(step, e)
+		default:
 			x.resolve(step, e)
 		}
 	}
-	if crash := x.scheduler.Run(); crash != nil {
-		x.fail(faultOf(crash))
+	if x.fed == 1+x.Started.Preloaded {
+		x.scheduler.Go(x.main)
 	}
-	if x.unresolved == 0 && x.ending == nil {
+	x.run(isArrival(e.Body))
+	if x.unresolved == 0 && x.ending == nil && x.fed > x.Started.Preloaded && !x.stalled {
 		x.fail(protocol.Fault{Reason: "deadlock: the workflow's coroutines wait only for each other", Site: x.LastSite()})
+	}
+}
+
+func (x *Execution) main() {
+	x.ending = x.workflow.Main(x, x.Started.Input)
+	switch x.ending.(type) {
+	case *protocol.CompleteWorkflow, *protocol.ContinueAsNew:
+		x.goOn()
+	}
+	x.scheduler.Halt()
+}
+
+// run lets the code go on until nothing more can. Conditions are looked at only after a
+// message or after code has run, since no worker is woken for any other event.
+func (x *Execution) run(stirred bool) {
+	for {
+		stirred = stirred || x.scheduler.HasReady()
+		if crash := x.scheduler.Run(); crash != nil {
+			x.fail(faultOf(crash))
+		}
+		if x.scheduler.Halted() || !(stirred && x.satisfyCondition() || x.startUpdate()) {
+			return
+		}
 	}
 }
 

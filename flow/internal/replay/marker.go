@@ -20,13 +20,14 @@ func (x *Execution) Foresee(events []history.Event) {
 		}
 		step, _ := history.Opens(e.Body)
 		x.recordedThrough = max(x.recordedThrough, step)
-		switch e.Body.(type) {
+		switch body := e.Body.(type) {
 		case *history.SideEffectRecorded, *history.VersionMarkerRecorded:
-			if x.foreseen == nil {
-				x.foreseen = map[int]history.Body{}
-			}
-			x.foreseen[step] = e.Body
-		case *history.WorkflowCompleted, *history.WorkflowFailed:
+			put(&x.foreseen, step, body)
+		case *history.UpdateApplied:
+			x.updates.foresee(body.ID, body.At)
+		case *history.UpdateRejected:
+			x.updates.foresee(body.ID, 0)
+		case *history.WorkflowCompleted, *history.WorkflowFailed, *history.WorkflowContinuedAsNew:
 			x.recordedThrough = math.MaxInt
 		}
 	}
@@ -35,6 +36,7 @@ func (x *Execution) Foresee(events []history.Event) {
 // SideEffect returns what history has for the next step, or else calls draw.
 func (x *Execution) SideEffect(name, site string, draw func() (history.Payload, *history.Failure)) *history.SideEffectRecorded {
 	number := x.nextStep()
+	x.awaitStep(number)
 	recorded, ok := x.foreseen[number].(*history.SideEffectRecorded)
 	if !ok || recorded.Name != name {
 		recorded = &history.SideEffectRecorded{Step: number, Name: name, Site: site}
@@ -55,10 +57,7 @@ func (x *Execution) Version(marker history.VersionMarkerRecorded) int {
 	version, decided := x.versions[marker.ChangeID]
 	if !decided {
 		version = x.decideVersion(marker)
-		if x.versions == nil {
-			x.versions = map[string]int{}
-		}
-		x.versions[marker.ChangeID] = version
+		put(&x.versions, marker.ChangeID, version)
 	}
 	if version < marker.Min || version > marker.Max {
 		x.Park(protocol.Fault{
@@ -71,6 +70,7 @@ func (x *Execution) Version(marker history.VersionMarkerRecorded) int {
 
 func (x *Execution) decideVersion(marker history.VersionMarkerRecorded) int {
 	x.skipDeprecated(marker.ChangeID)
+	x.awaitStep(x.lastStep + 1)
 	if recorded, ok := x.foreseen[x.lastStep+1].(*history.VersionMarkerRecorded); ok && recorded.ChangeID == marker.ChangeID {
 		marker.Version, marker.Min, marker.Max = recorded.Version, recorded.Min, recorded.Max
 	} else if x.lastStep < x.recordedThrough {

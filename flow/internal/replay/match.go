@@ -29,9 +29,19 @@ func (x *Execution) match(number int, recorded label, site string) {
 func (x *Execution) matchEnding(recorded history.Body) {
 	if x.ending == nil || len(x.outbox.decisions) > 0 {
 		x.failMissing("the end of the run")
-	} else if _, completes := x.ending.(*protocol.CompleteWorkflow); completes != (recorded.Type() == history.TypeWorkflowCompleted) {
+	} else if endingType(x.ending) != recorded.Type() {
 		x.fail(protocol.Fault{Reason: "the code does not end the way that history recorded", Recorded: recorded.Type().String(), Site: x.LastSite()})
 	}
+}
+
+func endingType(ending protocol.Command) history.Type {
+	switch ending.(type) {
+	case *protocol.CompleteWorkflow:
+		return history.TypeWorkflowCompleted
+	case *protocol.ContinueAsNew:
+		return history.TypeWorkflowContinuedAsNew
+	}
+	return history.TypeWorkflowFailed
 }
 
 // failMissing reports something in history that the code did not do, and what

@@ -73,7 +73,8 @@ func (x *Execution) cancelScope(s *Scope, why history.Cancellation) {
 	}
 }
 
-// CancelStep does nothing to a step that has its outcome.
+// CancelStep does nothing to a step that has its outcome, unless that is a signal
+// which the code has not taken.
 func (x *Execution) CancelStep(step *Step, why history.Cancellation) {
 	x.enter()
 	x.cancelStep(step, why)
@@ -81,14 +82,17 @@ func (x *Execution) CancelStep(step *Step, why history.Cancellation) {
 
 // cancelStep ends a mere wait at once. Work goes on until history says how it ended.
 func (x *Execution) cancelStep(step *Step, why history.Cancellation) {
-	if step.Done.IsOpen() || step.Cancelled != nil || step.kind == protocol.KindDetach {
+	if step.Done.IsOpen() && !step.tentative || step.Cancelled != nil || step.kind == protocol.KindDetach || step.kind == protocol.KindSend {
 		return
 	}
 	step.Cancelled = &why
 	command := &protocol.CancelStep{StepCancelRequested: history.StepCancelRequested{Step: x.number(), Target: step.number}}
 	x.resolve(x.open(nil, cancelLabel(step.number), "", command, true), history.Event{})
 	switch step.kind {
-	case protocol.KindTimer, protocol.KindSignal, protocol.KindJoin:
+	case protocol.KindSignal:
+		x.resolve(step, history.Event{})
+		x.giveBack(step)
+	case protocol.KindTimer, protocol.KindCondition, protocol.KindJoin:
 		x.resolve(step, history.Event{})
 	default:
 	}

@@ -1,7 +1,9 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
@@ -29,11 +31,8 @@ func isPast(deadline *protocol.Deadline, signal history.Event) bool {
 }
 
 func (x *Execution) mailbox(name string) *mailbox {
-	if x.signals == nil {
-		x.signals, x.applied = map[string]*mailbox{}, map[int]*decision{}
-	}
 	if x.signals[name] == nil {
-		x.signals[name] = new(mailbox)
+		put(&x.signals, name, new(mailbox))
 	}
 	box := x.signals[name]
 	for len(box.waits) > 0 && box.waits[0].Done.IsOpen() {
@@ -43,7 +42,8 @@ func (x *Execution) mailbox(name string) *mailbox {
 }
 
 // Signal starts a wait for the next signal of a name. Its outcome is that
-// signal's event or, once the deadline passes, a TimerFired.
+// signal's event or, once the deadline passes, a TimerFired. The signal is only
+// set aside for it until [Execution.Take].
 func (x *Execution) Signal(scope *Scope, name string, deadline *protocol.Deadline, site string) *Step {
 	if step := x.refused(scope); step != nil {
 		return step
@@ -52,14 +52,14 @@ func (x *Execution) Signal(scope *Scope, name string, deadline *protocol.Deadlin
 	box, l := x.mailbox(name), label{protocol.KindSignal, name}
 	if len(box.signals) > 0 && !isPast(deadline, box.signals[0]) {
 		step := x.open(scope, l, site, command, false)
-		x.apply(signalWait{Step: step}, box.signals[0])
+		x.apply(step, box.signals[0])
 		box.signals[0] = history.Event{}
 		box.signals = box.signals[1:]
 		return step
 	}
 	command.Deadline = deadline
 	step := x.open(scope, l, site, command, true)
-	if len(box.signals) == 0 {
+	if step.timed = deadline != nil; len(box.signals) == 0 {
 		box.waits = append(box.waits, signalWait{step, deadline})
 	}
 	return step
@@ -71,27 +71,35 @@ func (x *Execution) receive(name string, signal history.Event) {
 		box.waits = box.waits[1:]
 	}
 	if len(box.waits) > 0 && x.ending == nil {
-		x.apply(box.waits[0], signal)
-	} else {
-		box.signals = append(box.signals, signal)
+		x.apply(box.waits[0].Step, signal)
+		return
+	}
+	i, _ := slices.BinarySearchFunc(box.signals, signal.Seq, func(e history.Event, seq int64) int { return cmp.Compare(e.Seq, seq) })
+	box.signals = slices.Insert(box.signals, i, signal) // at the end, unless it was given back
+}
+
+func (x *Execution) apply(wait *Step, signal history.Event) {
+	wait.tentative = true
+	x.resolve(wait, signal)
+}
+
+// Take consumes the signal that a wait has. unreadable says that it does not decode.
+func (x *Execution) Take(wait *Step, unreadable bool) {
+	wait.tentative = false
+	// Its record also cancels the wait's timer, if there is one.
+	x.decideWait(wait, &protocol.ApplySignal{Step: wait.number, Signal: wait.Outcome.Seq, Unreadable: unreadable}, wait.timed)
+}
+
+// giveBack leaves the signal of a wait that was cancelled for the next.
+func (x *Execution) giveBack(wait *Step) {
+	if signal := wait.Outcome; wait.tentative {
+		wait.tentative, wait.Outcome = false, history.Event{}
+		x.receive(wait.name, signal)
 	}
 }
 
-func (x *Execution) apply(wait signalWait, signal history.Event) {
-	// Its record also cancels the wait's timer, if there is one.
-	d := &decision{command: &protocol.ApplySignal{Step: wait.number, Signal: signal.Seq}, urgent: wait.deadline != nil}
-	x.applied[wait.number] = d
-	x.outbox.add(d)
-	x.resolve(wait.Step, signal)
-}
-
-// Unreadable notes that the signal which a wait has just been given does not decode.
-func (x *Execution) Unreadable(wait *Step) {
-	x.applied[wait.number].command.(*protocol.ApplySignal).Unreadable = true
-}
-
 func (x *Execution) matchApplied(recorded *history.SignalApplied) {
-	d := x.applied[recorded.Step]
+	d := x.endings[recorded.Step]
 	if d == nil || d.command.(*protocol.ApplySignal).Signal != recorded.Signal {
 		wait := label{protocol.KindSignal, recorded.Name}.describe(recorded.Step, "")
 		x.failMissing(fmt.Sprintf("%s receiving event %d", wait, recorded.Signal))
@@ -104,5 +112,5 @@ func (x *Execution) matchApplied(recorded *history.SignalApplied) {
 		})
 	}
 	x.outbox.confirm(d)
-	delete(x.applied, recorded.Step)
+	delete(x.endings, recorded.Step)
 }

@@ -33,6 +33,8 @@ type Step struct {
 	scope       *Scope
 	steadfast   bool // whether its work is never interrupted
 	interrupted bool
+	tentative   bool // whether it has a signal that the code has yet to take
+	timed       bool // whether it is a wait for a signal that has a timer
 }
 
 // A label is what must agree between a step in the code and one in history.
@@ -109,10 +111,7 @@ func (x *Execution) RecordedStep(scope *Scope, command *protocol.ScheduleActivit
 }
 
 func (x *Execution) countCall(name string) int {
-	if x.calls == nil {
-		x.calls = map[string]int{}
-	}
-	x.calls[name]++
+	put(&x.calls, name, x.calls[name]+1)
 	return x.calls[name]
 }
 
@@ -160,7 +159,11 @@ func (x *Execution) refuseDuringPanic() {
 }
 
 // Failed notes that the code has been given the step's failure.
-func (x *Execution) Failed(step *Step) { x.failures = append(x.failures, step.number) }
+func (x *Execution) Failed(step *Step) {
+	if step.kind != protocol.KindSignal { // history has no failure for it
+		x.failures = append(x.failures, step.number)
+	}
+}
 
 // goOn takes the failures that the code has been given to have been handled.
 func (x *Execution) goOn() {

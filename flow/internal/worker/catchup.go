@@ -40,12 +40,18 @@ func (c *conversation) catchUp(news protocol.Page) error {
 	return c.read(news, c.feed)
 }
 
-// read passes on, in order, the events that have not been fed, up to the end of a page.
 func (c *conversation) read(news protocol.Page, use func([]history.Event)) error {
-	for at := c.execution.Fed(); at < news.Last; {
+	return readHistory(c.execution.Fed(), news, use, func(after int64) (protocol.Page, error) {
+		return persist(c.w.calling, c.w, c.lease.lost, c.w.Engine.History, protocol.HistoryRequest{RunRef: c.lease.Run(), After: after})
+	})
+}
+
+// readHistory passes on, in order, the events after a position, up to the end of a page.
+func readHistory(at int64, news protocol.Page, use func([]history.Event), fetch func(after int64) (protocol.Page, error)) error {
+	for at < news.Last {
 		events := news.Events
 		if len(events) == 0 || events[0].Seq > at+1 || events[len(events)-1].Seq <= at {
-			older, err := persist(c.w.calling, c.w, c.lease.lost, c.w.Engine.History, protocol.HistoryRequest{RunRef: c.lease.Run(), After: at})
+			older, err := fetch(at)
 			if err != nil {
 				return err
 			}

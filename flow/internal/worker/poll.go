@@ -14,15 +14,8 @@ func (w *worker) poll(ctx context.Context, kind protocol.TaskKind, names []strin
 	}
 	p := poller{w: w, id: rand.Text()}
 	defer p.stop()
-	busy := make(chan struct{}, limit)
-	for {
-		select {
-		case busy <- struct{}{}:
-			<-busy
-		case <-ctx.Done():
-			return
-		}
-		reply, err := persist(ctx, w, nil, p.poll, protocol.PollRequest{Kind: kind, Queue: w.Queue, Names: names, Slots: limit - len(busy)})
+	for busy := make(chan struct{}, limit); awaitSlot(ctx, busy); {
+		reply, err := persist(ctx, w, nil, p.poll, protocol.PollRequest{Kind: kind, Queue: w.Queue, Names: names, Slots: limit - len(busy), Registration: w.id})
 		if err != nil {
 			if ctx.Err() == nil {
 				w.fatal(err)
@@ -38,6 +31,17 @@ func (w *worker) poll(ctx context.Context, kind protocol.TaskKind, names []strin
 			}
 			start(task, w.leases.add(task.Lease, free))
 		}
+	}
+}
+
+// awaitSlot reports false if ctx ends before one is free.
+func awaitSlot(ctx context.Context, busy chan struct{}) bool {
+	select {
+	case busy <- struct{}{}:
+		<-busy
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 

@@ -4,6 +4,7 @@ package worker
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"maps"
@@ -36,6 +37,7 @@ type Config struct {
 	Queue      string
 	Workflows  map[string]replay.Workflow
 	Activities map[string]Activity
+	Contracts  []protocol.Contract
 	Logger     *slog.Logger
 
 	MaxWorkflows, MaxActivities int
@@ -45,6 +47,7 @@ type Config struct {
 
 type worker struct {
 	Config
+	id     string
 	leases *leases
 	runs   *runs
 
@@ -59,7 +62,7 @@ type worker struct {
 // Run works until ctx ends, then stops gracefully and returns nil. It returns
 // an error if the engine closes first, or refuses the worker.
 func Run(ctx context.Context, config Config) error {
-	w := &worker{Config: config, runs: newRuns(config.CacheSize)}
+	w := &worker{Config: config, id: rand.Text(), runs: newRuns(config.CacheSize)}
 	var stopWork, stopCalls context.CancelFunc
 	w.working, stopWork = context.WithCancel(context.WithoutCancel(ctx))
 	w.calling, stopCalls = context.WithCancel(context.WithoutCancel(ctx))
@@ -76,12 +79,13 @@ func Run(ctx context.Context, config Config) error {
 	var keeper, pollers sync.WaitGroup
 	keeper.Go(w.leases.keep)
 	keeper.Go(w.leases.heedRecalls)
-	pollers.Go(func() {
-		w.poll(polling, protocol.WorkflowTask, slices.Sorted(maps.Keys(w.Workflows)), w.MaxWorkflows, w.startConversation)
-	})
-	pollers.Go(func() {
-		w.poll(polling, protocol.ActivityTask, slices.Sorted(maps.Keys(w.Activities)), w.MaxActivities, w.startActivity)
-	})
+	workflows, activities := slices.Sorted(maps.Keys(w.Workflows)), slices.Sorted(maps.Keys(w.Activities))
+	if w.enrol(polling, protocol.Registration{Worker: w.id, Queue: w.Queue, Workflows: workflows, Activities: activities, Contracts: w.Contracts}) {
+		pollers.Go(func() { w.poll(polling, protocol.WorkflowTask, workflows, w.MaxWorkflows, w.startConversation) })
+		pollers.Go(func() { w.poll(polling, protocol.ActivityTask, activities, w.MaxActivities, w.startActivity) })
+		pollers.Go(func() { w.answerQueries(polling, workflows) })
+		pollers.Go(func() { w.resign(polling) })
+	}
 	<-polling.Done()
 	w.draining.Store(true)
 	pollers.Wait()
@@ -95,6 +99,22 @@ func Run(ctx context.Context, config Config) error {
 	w.runs.close()
 	once.Do(func() {})
 	return failure
+}
+
+func (w *worker) enrol(ctx context.Context, r protocol.Registration) bool {
+	_, err := persist(ctx, w, nil, w.Engine.Enrol, r)
+	if err != nil && ctx.Err() == nil {
+		w.fatal(err)
+	}
+	return err == nil
+}
+
+// resign ends the registration once polling has. If it cannot, newer workers outweigh it.
+func (w *worker) resign(polling context.Context) {
+	<-polling.Done()
+	ctx, cancel := context.WithTimeout(w.calling, handBackTimeout)
+	defer cancel()
+	_, _ = w.Engine.Leave(ctx, protocol.LeaveRequest{Worker: w.id, Enrolled: true})
 }
 
 // handBack frees tasks for other workers, sooner than their leases would.

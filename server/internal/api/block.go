@@ -13,6 +13,7 @@ type controlBlock struct {
 	Operation  string          `json:"operation"`
 	WorkflowID string          `json:"workflow_id,omitempty"`
 	RunID      string          `json:"run_id,omitempty"`
+	UpdateID   string          `json:"update_id,omitempty"`
 	Outcome    string          `json:"outcome,omitempty"`
 	Name       string          `json:"operation_name,omitempty"`
 	NameField  string          `json:"operation_name_field,omitempty"`

@@ -17,6 +17,7 @@ type commandReply struct {
 	WorkflowID      string   `json:"workflow_id"`
 	RunID           optional `json:"run_id"`
 	SignalName      string   `json:"signal_name,omitempty"`
+	UpdateName      string   `json:"update_name,omitempty"`
 	CommandStatus   string   `json:"command_status"`
 	CommandSource   string   `json:"command_source"`
 	RejectionReason optional `json:"rejection_reason"`
@@ -31,10 +32,17 @@ func (c *call) rejected(reason string) commandReply { return c.commandReply("rej
 
 // commandReply copies from the block, with which dw requires it to agree.
 func (c *call) commandReply(status, rejection string) commandReply {
-	return commandReply{
-		Outcome: c.block.Outcome, WorkflowID: c.block.WorkflowID, RunID: optional(c.block.RunID), SignalName: c.block.Name,
+	out := commandReply{
+		Outcome: c.block.Outcome, WorkflowID: c.block.WorkflowID, RunID: optional(c.block.RunID),
 		CommandStatus: status, CommandSource: "control_plane", RejectionReason: optional(rejection),
 	}
+	switch c.block.NameField {
+	case "signal_name":
+		out.SignalName = c.block.Name
+	case "update_name":
+		out.UpdateName = c.block.Name
+	}
+	return out
 }
 
 // run returns the run that the path names, if the request has no problems.

@@ -47,6 +47,7 @@ type decision struct {
 	Min      *int64 `json:"min_supported"`
 	Max      *int64 `json:"max_supported"`
 
+	messageDecision
 	localReport
 	grouping
 	selectedMember
@@ -63,6 +64,13 @@ var commandReaders = map[string]func(*decision, *problems) protocol.Command{
 	"record_side_effect":         (*decision).recordSideEffect,
 	"record_version_marker":      (*decision).recordVersion,
 	"cancel_selection_operation": (*decision).cancelMember,
+	"open_signal_wait":           (*decision).openSignalWait,
+	"open_condition_wait":        (*decision).openConditionWait,
+	"complete_update":            (*decision).completeUpdate,
+	"fail_update":                (*decision).failUpdate,
+	"upsert_memo":                (*decision).upsertMemo,
+	"upsert_search_attributes":   (*decision).upsertAttributes,
+	"continue_as_new":            (*decision).continueAsNew,
 	"complete_workflow":          (*decision).completeWorkflow,
 	"fail_workflow":              (*decision).failWorkflow,
 }
@@ -71,15 +79,12 @@ var commandNames = slices.Sorted(maps.Keys(commandReaders))
 
 // commands puts a terminal one last, wherever the worker had it.
 func (p *problems) commands(decisions []decision) []protocol.Command {
-	if len(decisions) == 0 {
-		p.add("commands", "must hold at least one")
-	}
 	var commands, terminal []protocol.Command
 	for i, d := range decisions {
 		var own problems
 		if read := commandReaders[own.oneOf("type", d.Type, commandNames...)]; read != nil {
 			switch command := read(&d, &own); command.(type) {
-			case *protocol.CompleteWorkflow, *protocol.FailWorkflow:
+			case *protocol.CompleteWorkflow, *protocol.FailWorkflow, *protocol.ContinueAsNew:
 				terminal = append(terminal, command)
 			default:
 				commands = append(commands, command)

@@ -47,7 +47,10 @@ type description struct {
 	Error          string        `json:"error,omitempty"`
 	Failure        *shownFailure `json:"failure,omitempty"`
 
-	Children []childRow `json:"children"`
+	Labels   plain       `json:"visibility_labels"`
+	Children []childRow  `json:"children"`
+	Updates  []updateRow `json:"updates"`
+	historyBudget
 
 	Actions struct {
 		Signal    bool `json:"can_signal"`
@@ -58,6 +61,13 @@ type description struct {
 		Repair    bool `json:"can_repair"`
 		Archive   bool `json:"can_archive"`
 	} `json:"actions"`
+}
+
+// An updateRow is one that has no outcome yet.
+type updateRow struct {
+	ID     string `json:"update_id"`
+	Name   string `json:"update_name"`
+	Status string `json:"status"`
 }
 
 type childRow struct {
@@ -106,13 +116,16 @@ func describe(c *call) (out description, err error) {
 	out.Children = each(d.Children, func(child protocol.Child) childRow {
 		return childRow{child.Step, child.WorkflowID, optional(child.RunID.Text()), child.Workflow, optional(wireStatus(child.Status))}
 	})
+	out.Updates = each(d.Updates, func(u protocol.OpenUpdate) updateRow { return updateRow{u.ID, u.Name, u.Stage.String()} })
+	out.Labels, out.historyBudget = plain(d.Labels), budgetOf(d.Budget)
 	out.WaitKind, out.WaitReason = waitOf(d)
 	if f := d.Outcome.Failure; f != nil {
 		out.Error = f.Message
 		out.Failure = &shownFailure{f.Message, optional(f.Type), optional(cmp.Or(f.Class, f.Type)), f.NonRetryable}
 	}
 	open := d.Status == protocol.Running
-	out.Actions.Signal, out.Actions.Cancel, out.Actions.Terminate = open, open, open
+	out.Actions.Signal, out.Actions.Update, out.Actions.Cancel, out.Actions.Terminate = open, open, open, open
+	out.Actions.Query = open || out.StatusBucket == "completed"
 	return out, nil
 }
 

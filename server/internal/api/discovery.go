@@ -54,12 +54,31 @@ type capabilities struct {
 	PollRequestIDs   bool     `json:"poll_request_idempotency"`
 	HistoryPageSize  int      `json:"history_page_size_max"`
 	HistoryEncodings []string `json:"history_encodings"`
+
+	QueryTasks      bool            `json:"query_tasks"`
+	ValidationTasks bool            `json:"update_validation_tasks"`
+	Validation      json.RawMessage `json:"synchronous_update_validation"`
+	MemoUpdates     feature         `json:"workflow_memo_updates"`
+	TypedAttributes feature         `json:"typed_search_attributes"`
+	MessageStreams  feature         `json:"message_streams"`
 }
+
+type feature struct {
+	Supported bool `json:"supported"`
+}
+
+// updateValidation is what a Python worker that has validators will not start without.
+var updateValidation = json.RawMessage(`{"supported":true,"acceptance_boundary":"validator_approved",` +
+	`"worker_capability":"update_validation_tasks","workflow_contract_field":"update_validators",` +
+	`"task_poll":{"strategy":"multiplexed","endpoint":"/worker/workflow-tasks/poll","request_field":"task_kinds",` +
+	`"response_discriminator":"task.task_kind","task_kinds":["workflow","update_validation"]}}`)
 
 func (a *API) capabilities() capabilities {
 	return capabilities{
 		LongPollTimeout: seconds(a.config.PollTimeout), Commands: commandNames,
 		PollRequestIDs: true, HistoryPageSize: maxHistoryPage, HistoryEncodings: historyEncodings,
+		QueryTasks: true, ValidationTasks: true, Validation: updateValidation,
+		MemoUpdates: feature{true}, TypedAttributes: feature{true}, MessageStreams: feature{true},
 	}
 }
 
@@ -75,8 +94,13 @@ type clusterInfo struct {
 		MaxChildren      int `json:"max_pending_children"`
 		MaxTimers        int `json:"max_pending_timers"`
 		MaxSignals       int `json:"max_pending_signals"`
+		MaxUpdates       int `json:"max_pending_updates"`
+		MaxAttributes    int `json:"max_search_attributes"`
 		MaxHistoryEvents int `json:"max_history_events"`
 	} `json:"limits"`
+	Capabilities struct {
+		UpdateReads bool `json:"update_outcome_reads"`
+	} `json:"capabilities"`
 	ControlPlane struct {
 		Version         string          `json:"version"`
 		RequestContract json.RawMessage `json:"request_contract"`
@@ -99,6 +123,8 @@ func (a *API) clusterInfo(*call) (clusterInfo, error) {
 	limits := a.engine.Limits()
 	info.Limits.MaxActivities, info.Limits.MaxChildren, info.Limits.MaxTimers = limits.PendingActivities, limits.PendingChildren, limits.PendingTimers
 	info.Limits.MaxSignals, info.Limits.MaxHistoryEvents = limits.PendingSignals, limits.HistoryEvents
+	info.Limits.MaxUpdates, info.Limits.MaxAttributes = limits.PendingUpdates, protocol.MaxAttributes
+	info.Capabilities.UpdateReads = true
 	info.ControlPlane.Version, info.ControlPlane.RequestContract = controlVersion, requestContract
 	info.WorkerProtocol.Version, info.WorkerProtocol.Capabilities = workerVersion, a.capabilities()
 	info.Perdure.Calls = remote.Path
@@ -110,6 +136,7 @@ var requestContract = json.RawMessage(`{
 	"schema": "durable-workflow.v2.control-plane-request.contract", "version": 1,
 	"operations": {
 		"start": {"fields": {"duplicate_policy": {"canonical_values": ["fail", "use-existing"]}}},
+		"update": {"fields": {"wait_for": {"canonical_values": ["accepted", "completed"]}}},
 		"list": {"fields": {"status": {"canonical_values": ["running", "completed", "failed", "cancelled", "terminated"]}}}
 	}
 }`)

@@ -27,6 +27,8 @@ type span struct {
 	after   int64 // the span follows this position
 	through int64
 	more    bool // whether events follow it
+
+	held []history.Event // not yet in history, and shown as if they were
 }
 
 // span reads up to size events, none beyond the position end.
@@ -34,8 +36,11 @@ func (c *call) span(ref protocol.RunRef, after, size, end int64) (*span, error) 
 	page, err := c.namespace.History(c.ctx, protocol.HistoryRequest{RunRef: ref, After: after, Limit: int(size)})
 	end = min(end, page.Last)
 	through := min(end, after+size)
-	return &span{c, history.Run{WorkflowID: ref.WorkflowID, RunID: page.RunID}, page.Events, after, through, through < end}, err
+	return &span{c, history.Run{WorkflowID: ref.WorkflowID, RunID: page.RunID}, page.Events, after, through, through < end, nil}, err
 }
+
+// started is for a span that begins with the run.
+func (s *span) started() *history.WorkflowStarted { return s.first[0].Body.(*history.WorkflowStarted) }
 
 // An eventForm appends an event as JSON.
 type eventForm func(out []byte, run history.Run, e history.Event) []byte
@@ -55,6 +60,9 @@ func (s *span) writeList(o *objectWriter, form eventForm) {
 			}
 			text, at = form(text[:0], s.run, events[0]), events[0].Seq
 			o.member(text)
+		}
+		for _, e := range s.held {
+			o.member(form(text[:0], s.run, e))
 		}
 	})
 }

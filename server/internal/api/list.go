@@ -11,16 +11,19 @@ import (
 // statusFilters says which runs each value of a list's status matches.
 var statusFilters = map[string][]protocol.Status{
 	"running":    {protocol.Running},
-	"completed":  {protocol.Completed},
+	"completed":  {protocol.Completed, protocol.Continued},
 	"failed":     {protocol.Failed, protocol.Cancelled, protocol.Terminated, protocol.TimedOut},
 	"cancelled":  {protocol.Cancelled},
 	"terminated": {protocol.Terminated},
 }
 
-// wireStatus is what the protocol calls a status. It has none for a timeout.
+// wireStatus is what the protocol calls a status. It has none for these two.
 func wireStatus(status protocol.Status) string {
-	if status == protocol.TimedOut {
+	switch status {
+	case protocol.TimedOut:
 		status = protocol.Failed
+	case protocol.Continued:
+		status = protocol.Completed
 	}
 	return string(status)
 }
@@ -44,14 +47,14 @@ type runRow struct {
 	ClosedReason     optional `json:"closed_reason"`
 	StartedAt        optional `json:"started_at"`
 	ClosedAt         optional `json:"closed_at"`
-	SearchAttributes struct{} `json:"search_attributes"`
+	SearchAttributes plain    `json:"search_attributes"`
 }
 
 func rowOf(run protocol.Summary) runRow {
 	row := runRow{
 		WorkflowID: run.WorkflowID, RunID: run.RunID.String(), WorkflowType: run.Workflow, TaskQueue: run.Queue,
-		BusinessKey: optional(run.BusinessKey), Status: statusOf(run), StatusBucket: string(run.Status),
-		StartedAt: timeOf(run.StartedAt), ClosedAt: timeOf(run.ClosedAt),
+		BusinessKey: optional(run.BusinessKey), Status: statusOf(run), StatusBucket: wireStatus(run.Status),
+		StartedAt: timeOf(run.StartedAt), ClosedAt: timeOf(run.ClosedAt), SearchAttributes: plain(run.Attributes.Map()),
 	}
 	if row.IsTerminal = run.Status != protocol.Running; row.IsTerminal {
 		row.ClosedReason = optional(run.Status)

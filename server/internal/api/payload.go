@@ -11,7 +11,7 @@ import (
 
 var (
 	noArguments = history.Payload(avro.List())
-	nullValue   = history.Payload(avro.Header + string(rune(avro.Null)))
+	nullValue   = history.Payload(avro.NullFrame)
 )
 
 // An envelope is a payload on the wire.

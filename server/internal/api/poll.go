@@ -65,7 +65,7 @@ func (a *API) poll(c *call, in *pollRequest, kind protocol.TaskKind, show func(*
 	until, cancel := a.longPoll(c.ctx, wait)
 	defer cancel()
 	visit := engine.Visit{
-		Terms: kernel.Terms{Holder: kernel.Holder{Worker: w.ID, Poll: in.RequestID}, Term: a.config.WorkflowTaskTimeout, Profile: profileOf(w)},
+		Terms: kernel.Terms{Holder: kernel.Holder{Worker: w.ID, Poll: in.RequestID}, Term: a.config.WorkflowTaskTimeout, Profile: profileOf(w), Contracts: w.Contracts},
 		Kind:  kind, Queue: w.Queue, Names: w.Workflows, Others: w.Activities, Until: until.Done(),
 	}
 	unable := "no_workflow_capability"
@@ -74,6 +74,11 @@ func (a *API) poll(c *call, in *pollRequest, kind protocol.TaskKind, show func(*
 	}
 	if !pollsInTurn(w) {
 		visit.Others = nil
+	} else {
+		go func() {
+			defer cancel()
+			_ = c.namespace.AwaitQuestion(until, w.Queue, w.Workflows) // either way the poll is over
+		}()
 	}
 	switch task, err := c.namespace.Take(c.ctx, visit); {
 	case err != nil:
@@ -85,16 +90,4 @@ func (a *API) poll(c *call, in *pollRequest, kind protocol.TaskKind, show func(*
 		return replyOf(noTask{PollStatus: unable}), nil
 	}
 	return replyOf(noTask{PollStatus: "empty"}), nil
-}
-
-// pollQueryTask is for PHP workers, which poll for queries whether or not the
-// server advertises them.
-func (a *API) pollQueryTask(c *call, in *pollRequest) (noTask, error) {
-	w, wait, err := a.poller(c, in)
-	if err == nil && !pollsInTurn(w) {
-		until, cancel := a.longPoll(c.ctx, wait)
-		defer cancel()
-		<-until.Done()
-	}
-	return noTask{PollStatus: "empty"}, err
 }

@@ -40,6 +40,35 @@ func (r *refusal) writeTo(o *objectWriter) {
 	}
 }
 
+// wordings holds the refusals that the protocol words differently for each operation.
+var wordings = map[string]map[protocol.Code]struct {
+	status int
+	reason string
+}{
+	"signal": {
+		protocol.UnknownName:    {http.StatusNotFound, "unknown_signal"},
+		protocol.WrongArguments: {http.StatusUnprocessableEntity, "invalid_signal_arguments"},
+	},
+	"query": {
+		protocol.UnknownName:    {http.StatusNotFound, "query_not_found"},
+		protocol.WrongArguments: {http.StatusUnprocessableEntity, "invalid_query_arguments"},
+		protocol.NoWorker:       {http.StatusConflict, "query_worker_unavailable"},
+		protocol.Unanswered:     {http.StatusConflict, "query_workflow_state_unavailable"},
+	},
+	"update": {
+		protocol.UnknownName:    {http.StatusNotFound, "unknown_update"},
+		protocol.WrongArguments: {http.StatusUnprocessableEntity, "invalid_update_arguments"},
+		protocol.KeyMismatch:    {http.StatusConflict, "update_validation_idempotency_conflict"},
+	},
+	"append_message": {
+		protocol.UnknownName:    {http.StatusConflict, "message_stream_not_supported"},
+		protocol.Unsupported:    {http.StatusConflict, "message_stream_not_supported"},
+		protocol.WrongArguments: {http.StatusUnprocessableEntity, "invalid_message_arguments"},
+		protocol.KeyMismatch:    {http.StatusConflict, "message_identity_conflict"},
+	},
+	"request_cancellation": {protocol.Unsupported: {http.StatusConflict, "cooperative_cancellation_not_supported"}},
+}
+
 // refusalOf is the one mapping from the engine's errors to the wire's.
 func (c *call) refusalOf(err error) *refusal {
 	if refused, ok := errors.AsType[*refusal](err); ok {
@@ -49,17 +78,21 @@ func (c *call) refusalOf(err error) *refusal {
 	if refused, ok := errors.AsType[*protocol.Error](err); ok {
 		detail = refused.Detail
 	}
-	switch {
+	code, _ := errors.AsType[protocol.Code](err)
+	switch worded, known := wordings[c.block.Operation][code]; {
 	case errors.Is(err, protocol.Invalid):
 		return problems{{"request", detail}}.refusal(detail)
 	case errors.Is(err, protocol.NotFound) && c.r.PathValue("run") != "":
 		return refuse(http.StatusNotFound, "run_not_found", "%s", detail)
 	case errors.Is(err, protocol.NotFound):
 		return refuse(http.StatusNotFound, "instance_not_found", "%s", detail)
+	case errors.Is(err, protocol.NoSuchUpdate):
+		return refuse(http.StatusNotFound, "update_not_found", "%s", detail)
+	case known:
+		c.block.Outcome = "rejected_" + worded.reason
+		return refuse(worded.status, worded.reason, "%s", detail).with(c.rejected(worded.reason))
 	case errors.Is(err, protocol.OverLimit):
 		return c.conflict("structural_limit_exceeded", detail)
-	case errors.Is(err, protocol.Unsupported):
-		return c.conflict("cooperative_cancellation_not_supported", detail)
 	case errors.Is(err, engine.ErrSuperseded):
 		return c.conflict("historical_run_command_rejected", detail)
 	case errors.Is(err, protocol.RunClosed):

@@ -34,10 +34,12 @@ func (a *API) routes() []route {
 		native    = access{plane: nativePlane, roles: anyRole}
 	)
 	const (
-		workflow     = "/api/workflows/{workflow}"
-		run          = workflow + "/runs/{run}"
-		workflowTask = "/api/worker/workflow-tasks/{task}"
-		activityTask = "/api/worker/activity-tasks/{task}"
+		workflow       = "/api/workflows/{workflow}"
+		run            = workflow + "/runs/{run}"
+		workflowTask   = "/api/worker/workflow-tasks/{task}"
+		activityTask   = "/api/worker/activity-tasks/{task}"
+		queryTask      = "/api/worker/query-tasks/{task}"
+		validationTask = "/api/worker/update-validation-tasks/{task}"
 	)
 	return []route{
 		{"GET /api/health", "", a.probe("serving", "degraded", false), public},
@@ -57,6 +59,14 @@ func (a *API) routes() []route {
 		{"GET " + run + "/history", "history", a.readHistory, operate},
 		{"POST " + workflow + "/signal/{name}", "signal", post(signal), operate},
 		{"POST " + run + "/signal/{name}", "signal", post(signal), operate},
+		{"POST " + workflow + "/query/{name}", "query", post(query), operate},
+		{"POST " + run + "/query/{name}", "query", post(query), operate},
+		{"POST " + workflow + "/update/{name}", "update", post(a.update), operate},
+		{"POST " + run + "/update/{name}", "update", post(a.update), operate},
+		{"GET " + workflow + "/updates/{update}", "update", get(a.readUpdate), operate},
+		{"GET " + workflow + "/message-streams", "list_message_streams", get(listStreams), operate},
+		{"GET " + workflow + "/message-streams/{stream}", "describe_message_stream", get(describeStream), operate},
+		{"POST " + workflow + "/message-streams/{stream}/messages", "append_message", post(appendMessage), operate},
 		{"POST " + workflow + "/cancel", "cancel", post(cancel), operate},
 		{"POST " + run + "/cancel", "cancel", post(cancel), operate},
 		{"POST " + workflow + "/request-cancellation", "request_cancellation", post(requestCancellation), operate},
@@ -77,6 +87,10 @@ func (a *API) routes() []route {
 		{"POST " + activityTask + "/complete", "", post(completeActivityTask), work},
 		{"POST " + activityTask + "/fail", "", post(failActivityTask), work},
 		{"POST /api/worker/query-tasks/poll", "", post(a.pollQueryTask), work},
+		{"POST " + queryTask + "/complete", "", post(completeQueryTask), work},
+		{"POST " + queryTask + "/fail", "", post(failQueryTask), work},
+		{"POST " + validationTask + "/approve", "", post(approveUpdate), work},
+		{"POST " + validationTask + "/reject", "", post(rejectUpdate), work},
 	}
 }
 

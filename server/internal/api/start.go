@@ -19,14 +19,15 @@ type startRequest struct {
 	PayloadCodec     string          `json:"payload_codec"`
 	BusinessKey      string          `json:"business_key"`
 	Memo             json.RawMessage `json:"memo"`
+	SearchAttributes json.RawMessage `json:"search_attributes"`
+	Labels           json.RawMessage `json:"visibility_labels"`
 	DuplicatePolicy  string          `json:"duplicate_policy"`
 	ExecutionTimeout *int64          `json:"execution_timeout_seconds"`
 	RunTimeout       *int64          `json:"run_timeout_seconds"`
 
-	SearchAttributes unserved `json:"search_attributes"`
-	Priority         unserved `json:"priority"`
-	FairnessKey      unserved `json:"fairness_key"`
-	FairnessWeight   unserved `json:"fairness_weight"`
+	Priority       unserved `json:"priority"`
+	FairnessKey    unserved `json:"fairness_key"`
+	FairnessWeight unserved `json:"fairness_weight"`
 
 	// The protocol has never had these, though callers used to other engines send them.
 	RequestID                unserved `json:"request_id"`
@@ -39,13 +40,13 @@ type startRequest struct {
 
 func (in *startRequest) read(p *problems) protocol.StartRequest {
 	request := protocol.StartRequest{
-		Workflow:    p.name("workflow_type", in.WorkflowType),
-		WorkflowID:  p.id("workflow_id", cmp.Or(in.WorkflowID, ulid.Make().String()), workflowID),
-		Queue:       p.name("task_queue", cmp.Or(in.TaskQueue, protocol.DefaultQueue)),
-		Input:       p.arguments("input", in.Input),
-		BusinessKey: p.optionalName("business_key", in.BusinessKey),
-		Terms:       p.timeouts(in.ExecutionTimeout, in.RunTimeout),
-		IfTaken:     protocol.Reject,
+		Workflow:   p.name("workflow_type", in.WorkflowType),
+		WorkflowID: p.id("workflow_id", cmp.Or(in.WorkflowID, ulid.Make().String()), workflowID),
+		Queue:      p.name("task_queue", cmp.Or(in.TaskQueue, protocol.DefaultQueue)),
+		Input:      p.arguments("input", in.Input),
+		Tags:       history.Tags{BusinessKey: p.optionalName("business_key", in.BusinessKey), Attributes: p.attributes("search_attributes", in.SearchAttributes, nil)},
+		Terms:      p.timeouts(in.ExecutionTimeout, in.RunTimeout),
+		IfTaken:    protocol.Reject,
 	}
 	if p.oneOf("duplicate_policy", cmp.Or(in.DuplicatePolicy, "fail"), "fail", "use-existing") == "use-existing" {
 		request.IfTaken = protocol.JoinOpen
@@ -53,8 +54,10 @@ func (in *startRequest) read(p *problems) protocol.StartRequest {
 	if !isEmpty(in.Memo) {
 		request.Memo = p.value("memo", in.Memo)
 	}
+	if !isEmpty(in.Labels) {
+		request.Labels = p.value("visibility_labels", in.Labels)
+	}
 	p.oneOf("payload_codec", cmp.Or(in.PayloadCodec, history.Codec), history.Codec)
-	p.unserved("search_attributes", in.SearchAttributes)
 	p.unserved("priority", in.Priority)
 	p.unserved("fairness_key", in.FairnessKey)
 	p.unserved("fairness_weight", in.FairnessWeight)

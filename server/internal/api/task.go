@@ -58,21 +58,27 @@ func (c *call) notLeaseOwner() *refusal {
 	return refuse(http.StatusConflict, "lease_owner_mismatch", "the task is leased to another worker").with(c.namedTask())
 }
 
-// A leasedTask is what both kinds of task say.
+// taskTerms are what every kind of task says.
+type taskTerms struct {
+	WorkflowID     string   `json:"workflow_id"`
+	RunID          string   `json:"run_id"`
+	TaskQueue      string   `json:"task_queue"`
+	LeaseOwner     string   `json:"lease_owner"`
+	LeaseExpiresAt optional `json:"lease_expires_at"`
+	PayloadCodec   string   `json:"payload_codec"`
+}
+
+func termsOf(run protocol.RunRef, in *pollRequest, expiresAt history.Time) taskTerms {
+	return taskTerms{run.WorkflowID, run.RunID.String(), in.TaskQueue, in.WorkerID, timeOf(expiresAt), history.Codec}
+}
+
+// A leasedTask is a workflow or activity task.
 type leasedTask struct {
 	namedTask
-	WorkflowID     string    `json:"workflow_id"`
-	RunID          string    `json:"run_id"`
-	TaskQueue      string    `json:"task_queue"`
-	LeaseOwner     string    `json:"lease_owner"`
-	LeaseExpiresAt optional  `json:"lease_expires_at"`
-	PayloadCodec   string    `json:"payload_codec"`
-	Arguments      *envelope `json:"arguments"`
+	taskTerms
+	Arguments *envelope `json:"arguments"`
 }
 
 func leasedTaskOf(task *protocol.Task, in *pollRequest, arguments history.Payload) leasedTask {
-	return leasedTask{
-		namedTask: namedTask{taskID(task.Lease)}, WorkflowID: task.WorkflowID, RunID: task.RunID.String(), TaskQueue: in.TaskQueue,
-		LeaseOwner: in.WorkerID, LeaseExpiresAt: timeOf(task.ExpiresAt), PayloadCodec: history.Codec, Arguments: envelopeOf(arguments),
-	}
+	return leasedTask{namedTask{taskID(task.Lease)}, termsOf(task.Run(), in, task.ExpiresAt), envelopeOf(arguments)}
 }

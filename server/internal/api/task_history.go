@@ -27,6 +27,19 @@ func (h historyOptions) size(p *problems, fallback int64) int64 {
 	return p.between("history_page_size", h.PageSize, 1, maxHistoryPage, fallback)
 }
 
+type historyBudget struct {
+	Bytes       int64            `json:"history_size_bytes"`
+	FanOut      int64            `json:"history_fan_out"`
+	Recommended bool             `json:"continue_as_new_recommended"`
+	Pressure    history.Pressure `json:"history_budget_pressure"`
+	Dimensions  []string         `json:"history_budget_pressure_dimensions"`
+}
+
+func budgetOf(b history.Budget) historyBudget {
+	pressure, dimensions := b.Pressure()
+	return historyBudget{b.Bytes, b.FanOut, pressure == history.Exceeded, pressure, append([]string{}, dimensions...)}
+}
+
 // A taskHistory is a page of the events that a workflow task is shown.
 type taskHistory struct {
 	*span
@@ -74,7 +87,7 @@ type taskHistoryRequest struct {
 	Token string `json:"next_history_page_token"`
 }
 
-func readTaskHistory(c *call, in *taskHistoryRequest) (out taskHistory, err error) {
+func readTaskHistory(c *call, in *taskHistoryRequest) (out reply, err error) {
 	size := in.size(&c.problems, 500)
 	after, err := parseToken(in.Token)
 	if err != nil {
@@ -89,5 +102,8 @@ func readTaskHistory(c *call, in *taskHistoryRequest) (out taskHistory, err erro
 		return out, c.workflowTaskRefusal(hold, standing, err)
 	}
 	events, err := c.span(hold.Run(), after, size, standing.Seen)
-	return taskHistory{events, standing.Seen, in.Encoding}, err
+	return replyFunc(func(o *objectWriter) {
+		o.fields(budgetOf(standing.Budget))
+		taskHistory{events, standing.Seen, in.Encoding}.writeTo(o)
+	}), err
 }

@@ -21,6 +21,9 @@ type registerRequest struct {
 	BuildID    string       `json:"build_id"`
 	Workflows  list[string] `json:"supported_workflow_types"`
 	Activities list[string] `json:"supported_activity_types"`
+
+	Capabilities list[string]                               `json:"capabilities"`
+	Contracts    object[map[string]object[commandContract]] `json:"workflow_command_contracts"`
 }
 
 // workerTerms is in every reply about a worker. Without the interval, Python
@@ -50,6 +53,7 @@ func (a *API) register(c *call, in *registerRequest) (out registerReply, err err
 		Workflows:  c.names("supported_workflow_types", in.Workflows),
 		Activities: c.names("supported_activity_types", in.Activities),
 	}
+	w.Contracts = in.contracts(&c.problems, w.Workflows)
 	if err := c.err(); err != nil {
 		return out, err
 	}
@@ -110,7 +114,9 @@ var sdkVersion = regexp.MustCompile(`(\d+)\.(\d+)\.(\d+)`)
 // profileOf takes a Python worker of unknown version for an old one, which is
 // the safe mistake.
 func profileOf(w *store.Worker) kernel.Profile {
-	if w.Runtime != "python" {
+	if w.Runtime == "rust" {
+		return kernel.Receiving
+	} else if w.Runtime != "python" {
 		return kernel.Official
 	}
 	var version []int

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/perdure-dev/perdure/internal/engine"
-	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
@@ -24,6 +23,11 @@ type workflowTask struct {
 	Attempt      int64       `json:"workflow_task_attempt"`
 	RunStatus    string      `json:"run_status"`
 	Clock        replayClock `json:"replay_clock"`
+	historyBudget
+
+	UpdateID        optional  `json:"workflow_update_id"`
+	SignalName      optional  `json:"signal_name"`
+	SignalArguments *envelope `json:"signal_arguments"`
 }
 
 // replayClock is where newer SDKs start a workflow's clock.
@@ -39,17 +43,26 @@ type replayClock struct {
 func (a *API) pollWorkflowTask(c *call, in *workflowPollRequest) (reply, error) {
 	size := in.size(&c.problems, unpaged)
 	return a.poll(c, &in.pollRequest, protocol.WorkflowTask, func(task *protocol.Task) (reply, error) {
+		if task.Briefing.Validate {
+			return c.validationTask(task, &in.pollRequest)
+		}
 		events, err := c.span(task.Run(), 0, size, task.Seen)
 		if err != nil {
 			return nil, err
 		}
-		started := events.first[0]
+		shown := workflowTask{
+			leasedTask: leasedTaskOf(task, &in.pollRequest, events.started().Input), historyBudget: budgetOf(task.Briefing.Budget),
+			Kind: "workflow", WorkflowType: task.Name, Attempt: task.Fence, RunStatus: "running",
+			Clock: replayClock{"durable-workflow.worker-replay-clock/v1", task.RunID.String(), timeOf(events.first[0].Time), "run_started_at"},
+		}
+		if update := task.Briefing.Update; update != nil {
+			shown.UpdateID = optional(update.ID)
+		}
+		if signal := task.Briefing.Signal; signal != nil {
+			shown.SignalName, shown.SignalArguments = optional(signal.Name), envelopeOf(signal.Input)
+		}
 		return replyFunc(func(o *objectWriter) {
-			o.fields(workflowTask{
-				leasedTask: leasedTaskOf(task, &in.pollRequest, started.Body.(*history.WorkflowStarted).Input),
-				Kind:       "workflow", WorkflowType: task.Name, Attempt: task.Fence, RunStatus: "running",
-				Clock: replayClock{"durable-workflow.worker-replay-clock/v1", task.RunID.String(), timeOf(started.Time), "run_started_at"},
-			})
+			o.fields(shown)
 			taskHistory{events, task.Seen, in.Encoding}.writeTo(o)
 		}), nil
 	})
@@ -94,7 +107,7 @@ func (c *call) workflowTaskRefusal(hold engine.Hold, standing engine.Standing, e
 		return c.notLeaseOwner()
 	case errors.Is(err, protocol.OverLimit):
 		return refuse(http.StatusUnprocessableEntity, "structural_limit_exceeded", "%v", err)
-	case errors.Is(err, kernel.ErrBadGroup):
+	case errors.Is(err, kernel.ErrBadGroup), errors.Is(err, kernel.ErrBadUpdate):
 		return refuse(http.StatusConflict, "invalid_commands", "%v", err).with(c.namedTask())
 	case !errors.Is(err, protocol.LeaseLost):
 		return err
@@ -154,6 +167,7 @@ func decide(c *call, fence workflowFence, outcome string, commands ...protocol.C
 
 type completeWorkflowTaskRequest struct {
 	workflowFence
+	streamReport
 	Commands list[decision] `json:"commands"`
 }
 
@@ -162,7 +176,10 @@ func (a *API) completeWorkflowTask(c *call, in *completeWorkflowTaskRequest) (de
 		return decided{}, refuse(http.StatusUnprocessableEntity, "structural_limit_exceeded",
 			"the task has %d commands, over the limit of %d", n, a.config.MaxCommands)
 	}
-	return decide(c, in.workflowFence, "completed", c.commands(in.Commands)...)
+	if len(in.Commands)+len(in.Cursors)+len(in.Waits) == 0 {
+		c.add("commands", "must hold at least one")
+	}
+	return decide(c, in.workflowFence, "completed", in.around(&c.problems, c.commands(in.Commands))...)
 }
 
 type failWorkflowTaskRequest struct {

@@ -80,3 +80,27 @@ CREATE TABLE perdure_messages (
     sent_at     bigint NOT NULL,
     body        bytea  NOT NULL
 ) WITH (vacuum_truncate = false);
+
+CREATE TABLE perdure_requests (
+    namespace   text   COLLATE "C" NOT NULL,
+    workflow_id text   COLLATE "C" NOT NULL,
+    request     text   COLLATE "C" NOT NULL,
+    run         bigint NOT NULL,
+    digest      bigint NOT NULL,
+    position    bigint NOT NULL,
+    PRIMARY KEY (namespace, workflow_id, request)
+);
+
+CREATE TABLE perdure_attributes (
+    run        bigint PRIMARY KEY,
+    attributes bytea  NOT NULL
+);
+
+CREATE TABLE perdure_questions (
+    namespace  text   COLLATE "C" NOT NULL,
+    id         text   COLLATE "C" NOT NULL,
+    expires_at bigint NOT NULL,
+    answered   bigint NOT NULL,
+    body       bytea  NOT NULL,
+    PRIMARY KEY (namespace, id)
+) WITH (vacuum_truncate = false);

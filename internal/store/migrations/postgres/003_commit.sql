@@ -163,3 +163,31 @@ BEGIN
 END
 $$;
 -- +goose StatementEnd
+
+-- perdure_annex writes the kinds of row that few batches have, so that the others need
+-- not pass their arrays. It takes what perdure_commit returned, and returns it.
+-- +goose StatementBegin
+CREATE FUNCTION perdure_annex(
+    matched bigint[],
+    request_namespace text[], request_workflow_id text[], request_key text[], request_run bigint[], request_digest bigint[], request_position bigint[],
+    attributes_run bigint[], attributes_value bytea[]
+) RETURNS bigint[] LANGUAGE plpgsql
+SET lock_timeout = '5s'
+SET jit = off
+AS $$
+BEGIN
+    IF request_run IS NOT NULL THEN
+        INSERT INTO perdure_requests (namespace, workflow_id, request, run, digest, position)
+        SELECT * FROM unnest(request_namespace, request_workflow_id, request_key, request_run, request_digest, request_position)
+            AS r (namespace, workflow_id, request, run)
+        WHERE r.run = ANY (matched) ON CONFLICT DO NOTHING;
+    END IF;
+    IF attributes_run IS NOT NULL THEN
+        INSERT INTO perdure_attributes (run, attributes)
+        SELECT * FROM unnest(attributes_run, attributes_value) AS a (run) WHERE a.run = ANY (matched)
+        ON CONFLICT (run) DO UPDATE SET attributes = excluded.attributes;
+    END IF;
+    RETURN matched;
+END
+$$;
+-- +goose StatementEnd

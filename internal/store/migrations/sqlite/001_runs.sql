@@ -83,3 +83,30 @@ CREATE TABLE perdure_messages (
     sent_at     INTEGER NOT NULL,
     body        BLOB    NOT NULL
 ) STRICT;
+
+-- The keyed signals, updates and messages of runs that another has followed.
+CREATE TABLE perdure_requests (
+    namespace   TEXT    NOT NULL,
+    workflow_id TEXT    NOT NULL,
+    request     TEXT    NOT NULL,
+    run         INTEGER NOT NULL,
+    digest      INTEGER NOT NULL,
+    position    INTEGER NOT NULL,
+    PRIMARY KEY (namespace, workflow_id, request)
+) STRICT, WITHOUT ROWID;
+
+-- A run's search attributes, if it has had any.
+CREATE TABLE perdure_attributes (
+    run        INTEGER PRIMARY KEY,
+    attributes BLOB    NOT NULL
+) STRICT;
+
+-- A query or its answer, on its way between two engines.
+CREATE TABLE perdure_questions (
+    namespace  TEXT    NOT NULL,
+    id         TEXT    NOT NULL,
+    expires_at INTEGER NOT NULL,
+    answered   INTEGER NOT NULL,
+    body       BLOB    NOT NULL,
+    PRIMARY KEY (namespace, id)
+) STRICT;

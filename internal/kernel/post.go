@@ -9,7 +9,7 @@ import (
 // in the commit that sends it, and removed in the one that acts on it.
 type Message struct {
 	To string `cbor:"-"`
-	// Link is the step that starts or waits for a workflow, whichever way it goes.
+	// Link is the step that the message is about, whichever way it goes.
 	Link history.Link `cbor:"1,keyasint"`
 
 	// One of these is set.
@@ -17,6 +17,11 @@ type Message struct {
 	Stop    *StopOrder                      `cbor:"3,keyasint,omitempty"`
 	Started *history.ChildRun               `cbor:"4,keyasint,omitempty"`
 	Closed  *ClosedReport                   `cbor:"5,keyasint,omitempty"`
+
+	Send      *history.MessageSent      `cbor:"6,keyasint,omitempty"`
+	Delivered *history.MessageDelivered `cbor:"7,keyasint,omitempty"`
+
+	Door Door `cbor:"-"` // for a Send
 }
 
 // A StopOrder is a parent's to its child.
@@ -47,6 +52,13 @@ func (m Message) apply(t *transition) error {
 		t.startFor(m.Link, m.Start)
 	case m.Start != nil:
 		t.join(m.Link)
+	case m.Send != nil:
+		t.receive(m)
+	case m.Delivered != nil:
+		if _, open := t.sends[m.Link.Step]; open && t.Run.ID == m.Link.RunID {
+			t.fireDeadlines()
+			t.record(m.Delivered)
+		}
 	case m.Stop != nil:
 		if t.Open() && t.started.Parent != nil && *t.started.Parent == m.Link {
 			t.obey(*m.Stop)
@@ -69,7 +81,7 @@ func (t *transition) refuse(link history.Link, kind string, err error) {
 }
 
 func (t *transition) startFor(link history.Link, c *history.ChildWorkflowScheduled) {
-	start := Start{StartRequest: protocol.StartRequest{WorkflowID: t.Run.WorkflowID, Workflow: c.Workflow, Queue: c.Queue, Input: c.Input, Terms: c.Terms}}
+	start := Start{StartRequest: protocol.StartRequest{WorkflowID: t.Run.WorkflowID, Workflow: c.Workflow, Queue: c.Queue, Input: c.Input, Terms: c.Terms, Tags: c.Tags}}
 	var err error
 	if c.Relation == history.Child {
 		start.parent = &link

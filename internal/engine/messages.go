@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/perdure-dev/perdure/internal/history"
+	"github.com/perdure-dev/perdure/internal/kernel"
+	"github.com/perdure-dev/perdure/internal/protocol"
+)
+
+// Signal implements [protocol.Engine].
+func (n *Namespace) Signal(ctx context.Context, request protocol.SignalRequest) (reply protocol.SignalReply, err error) {
+	if err := request.Check(); err != nil {
+		return reply, err
+	}
+	err = n.enter(ctx, request.RunRef, signalKnock(request), func(t *turn, d door) error {
+		err := t.apply(kernel.Signal{SignalRequest: request, Door: d.Door})
+		reply.RunID = t.state.Run.ID
+		return err
+	})
+	return reply, err
+}
+
+func signalKnock(r protocol.SignalRequest) knock {
+	return knock{protocol.SignalMessage, r.Name, r.Input, kernel.SignalRequest(r.RequestID), r.Start}
+}
+
+// Append implements [protocol.Engine].
+func (n *Namespace) Append(ctx context.Context, request protocol.AppendRequest) (reply protocol.AppendReply, err error) {
+	if err := request.Check(); err != nil {
+		return reply, err
+	}
+	k := knock{kind: protocol.StreamMessage, name: request.Stream, input: request.Input, request: kernel.StreamRequest(request.Stream, request.ID)}
+	err = n.enter(ctx, protocol.RunRef{WorkflowID: request.WorkflowID}, k, func(t *turn, d door) error {
+		in, version := kernel.Append{AppendRequest: request, Door: d.Door}, t.state.Run.Version
+		if err := t.apply(in); err != nil {
+			return err
+		}
+		reply = in.Reply(t.state)
+		reply.Repeated = t.state.Run.Version == version
+		return nil
+	})
+	return reply, err
+}
+
+func sentKnock(sent *history.MessageSent) knock {
+	if sent.Envelope == nil {
+		return knock{kind: protocol.SignalMessage, name: sent.Name, input: sent.Input}
+	}
+	return knock{kind: protocol.StreamMessage, name: sent.Name, input: sent.Input, request: kernel.StreamRequest(sent.Name, sent.Envelope.ID)}
+}
