@@ -28,6 +28,7 @@ var variables = map[string]string{
 	"V2_LIMIT_PENDING_CHILDREN":         "max-pending-children",
 	"V2_LIMIT_PENDING_TIMERS":           "max-pending-timers",
 	"V2_LIMIT_PENDING_SIGNALS":          "max-pending-signals",
+	"V2_LIMIT_PENDING_UPDATES":          "max-pending-updates",
 	"MAX_HISTORY_EVENTS":                "max-history-events",
 	"WORKER_POLL_TIMEOUT":               "poll-timeout",
 	"WORKFLOW_TASK_TIMEOUT":             "workflow-task-timeout",

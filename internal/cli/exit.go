@@ -23,31 +23,31 @@ const exitHelp = `Exit codes:
   0  success
   1  any other failure
   2  a wrong command line or input
-  3  the server or database cannot be reached
+  3  the server or database cannot be reached, or no worker answers a query
   4  the token is refused
-  5  there is no such workflow
-  6  the id is taken, or the run has closed or cannot take the request
+  5  there is no such workflow, update or declared name
+  6  the id or key is taken, or the run has closed or cannot take the request
   7  --timeout passed
-  8  the awaited run closed without completing`
+  8  the awaited run closed without completing, or an update or query failed`
 
 var errUnfinished = errors.New("the run did not complete")
 
 func exitCode(err error) int {
 	code, _ := errors.AsType[protocol.Code](err)
 	switch {
-	case errors.Is(err, errUnfinished):
+	case errors.Is(err, errUnfinished), errors.Is(err, errHandler):
 		return exitUnfinished
 	case errors.Is(err, context.DeadlineExceeded):
 		return exitTimeout
-	case code == protocol.Invalid, errors.As(err, new(usageError)):
+	case code == protocol.Invalid, code == protocol.WrongArguments, errors.As(err, new(usageError)):
 		return exitUsage
-	case code == protocol.Unavailable:
+	case code == protocol.Unavailable, code == protocol.NoWorker, code == protocol.Unanswered:
 		return exitUnavailable
 	case code == protocol.Denied:
 		return exitDenied
-	case code == protocol.NotFound:
+	case code == protocol.NotFound, code == protocol.NoSuchUpdate, code == protocol.UnknownName:
 		return exitNotFound
-	case code == protocol.RunClosed, code == protocol.StartMismatch, code == protocol.OverLimit, code == protocol.Unsupported:
+	case code == protocol.RunClosed, code == protocol.StartMismatch, code == protocol.KeyMismatch, code == protocol.OverLimit, code == protocol.Unsupported:
 		return exitConflict
 	}
 	return exitFailure

@@ -11,9 +11,9 @@ import (
 
 func workflowCommand() *cobra.Command {
 	t := new(target)
-	cmd := group("workflow", "Start, inspect and stop workflows",
+	cmd := group("workflow", "Start, inspect, talk to and stop workflows",
 		t.startCommand(), t.resultCommand(), t.listCommand(), t.describeCommand(), t.historyCommand(), t.signalCommand(),
-		t.cancelCommand(), t.terminateCommand())
+		t.queryCommand(), t.updateCommand(), t.updateResultCommand(), t.appendCommand(), t.cancelCommand(), t.terminateCommand())
 	cmd.Long = cmd.Short + ", on a server or straight in a database.\n\n" + exitHelp
 	t.addFlags(cmd)
 	return cmd

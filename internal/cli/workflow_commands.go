@@ -29,6 +29,7 @@ func (s *session) acknowledge(outcome, workflowID string, run history.RunID) err
 
 func (t *target) startCommand() *cobra.Command {
 	var request protocol.StartRequest
+	var tags tagFlags
 	var wait bool
 	cmd := &cobra.Command{
 		Use:   "start WORKFLOW [ARGUMENT...]",
@@ -40,6 +41,9 @@ func (t *target) startCommand() *cobra.Command {
 		RunE: t.run(func(s *session, args []string) (err error) {
 			request.Workflow, request.WorkflowID = args[0], cmp.Or(request.WorkflowID, ulid.Make().String())
 			if request.Input, err = s.arguments(args[1:]); err != nil {
+				return err
+			}
+			if request.Tags, err = tags.read(s); err != nil {
 				return err
 			}
 			switch run, err := s.engine.Start(s.ctx, request); {
@@ -56,25 +60,8 @@ func (t *target) startCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&request.WorkflowID, "id", "", "workflow id (default: a new one)")
 	cmd.Flags().StringVar(&request.Queue, "queue", protocol.DefaultQueue, "queue on which the run waits for a worker")
+	tags.add(cmd)
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait for the result, and print that")
-	return cmd
-}
-
-func (t *target) signalCommand() *cobra.Command {
-	var key string
-	cmd := t.aboutRun("signal ID SIGNAL [ARGUMENT...]", "Send a signal", func(s *session, ref protocol.RunRef, args []string) error {
-		input, err := s.arguments(args[1:])
-		if err != nil {
-			return err
-		}
-		reply, err := s.engine.Signal(s.ctx, protocol.SignalRequest{RunRef: ref, Name: args[0], Input: input, RequestID: key})
-		if err != nil {
-			return err
-		}
-		return s.acknowledge("signalled", ref.WorkflowID, reply.RunID)
-	})
-	cmd.Long = "Send a signal, and return once it is on disk.\n\n" + argumentsHelp
-	cmd.Flags().StringVar(&key, "key", "", "makes it safe to repeat: a run drops a signal whose key it has seen")
 	return cmd
 }
 

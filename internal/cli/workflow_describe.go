@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
@@ -23,6 +24,24 @@ type description struct {
 	Parent    string    `json:"parent_workflow_id,omitempty"`
 	Children  []child   `json:"children,omitempty"`
 	CancelBy  time.Time `json:"cancel_by,omitzero"`
+
+	Memo     json.RawMessage  `json:"memo,omitempty"`
+	Labels   json.RawMessage  `json:"labels,omitempty"`
+	Updates  []openUpdate     `json:"open_updates,omitempty"`
+	Streams  []stream         `json:"streams,omitempty"`
+	Pressure history.Pressure `json:"history_pressure,omitempty"` // unless there is none
+}
+
+type openUpdate struct {
+	ID    string `json:"id"`
+	Name  string `json:"name"`
+	Stage string `json:"stage"`
+}
+
+type stream struct {
+	Name   string `json:"name"`
+	Cursor int64  `json:"cursor"`
+	Last   int64  `json:"last"`
 }
 
 type child struct {
@@ -56,7 +75,16 @@ func (t *target) describeCommand() *cobra.Command {
 		if run.Parent != nil {
 			d.Parent = run.Parent.WorkflowID
 		}
-		d.CancelBy = run.CancelBy.Std()
+		for _, u := range run.Updates {
+			d.Updates = append(d.Updates, openUpdate{u.ID, u.Name, u.Stage.String()})
+		}
+		for _, st := range run.Streams {
+			d.Streams = append(d.Streams, stream{st.Name, st.Cursor, st.Last})
+		}
+		if pressure, _ := run.Budget.Pressure(); pressure != history.Comfortable {
+			d.Pressure = pressure
+		}
+		d.CancelBy, d.Memo, d.Labels = run.CancelBy.Std(), plain(run.Memo), plain(run.Labels)
 		return s.print(d)
 	})
 }
@@ -66,13 +94,20 @@ func (d description) rows() [][]string {
 		{"ID", d.WorkflowID}, {"Run", d.RunID}, {"Workflow", d.Workflow}, {"Queue", d.Queue}, {"Status", d.state()},
 		{"Started", timeCell(d.StartedAt)}, {"Closed", timeCell(d.ClosedAt)}, {"Events", strconv.FormatInt(d.Events, 10)},
 		{"Input", clip(string(d.Input))}, {"Result", clip(string(d.Result))}, {"Failure", d.Failure.String()},
-		{"Parent", d.Parent}, {"Cancel by", timeCell(d.CancelBy)},
+		{"Parent", d.Parent}, {"Cancel by", timeCell(d.CancelBy)}, {"History", string(d.Pressure)},
+		{"Business key", d.BusinessKey}, {"Labels", clip(string(d.Labels))}, {"Attributes", clip(string(d.Attributes))}, {"Memo", clip(string(d.Memo))},
 	}
 	if p := d.Parked; p != nil {
 		rows = append(rows, [][]string{{"Parked", p.Reason}, {"Recorded", p.Recorded}, {"Attempted", p.Attempted}, {"At", p.Site}}...)
 	}
 	for _, p := range d.Pending {
 		rows = append(rows, []string{"Waiting for", p.String()})
+	}
+	for _, u := range d.Updates {
+		rows = append(rows, []string{"Update", fmt.Sprintf("%s (%s, %s)", u.ID, u.Name, u.Stage)})
+	}
+	for _, st := range d.Streams {
+		rows = append(rows, []string{"Stream", fmt.Sprintf("%s, received through %d of %d", st.Name, st.Cursor, st.Last)})
 	}
 	for _, c := range d.Children {
 		rows = append(rows, []string{"Child", fmt.Sprintf("%s (%s, %s)", c.WorkflowID, c.Workflow, c.Status)})

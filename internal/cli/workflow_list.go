@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json"
 	"math"
 	"strings"
 	"time"
@@ -21,6 +22,9 @@ type summary struct {
 	ClosedAt   time.Time       `json:"closed_at,omitzero"`
 	Events     int64           `json:"events"`
 	Parked     *parked         `json:"parked,omitempty"`
+
+	BusinessKey string          `json:"business_key,omitempty"`
+	Attributes  json.RawMessage `json:"search_attributes,omitempty"`
 }
 
 type parked struct {
@@ -32,10 +36,14 @@ type parked struct {
 }
 
 func summaryOf(run protocol.Summary) summary {
-	return summary{
+	s := summary{
 		run.WorkflowID, run.RunID.String(), run.Workflow, run.Queue, run.Status,
-		run.StartedAt.Std(), run.ClosedAt.Std(), run.Events, (*parked)(run.Parked),
+		run.StartedAt.Std(), run.ClosedAt.Std(), run.Events, (*parked)(run.Parked), run.BusinessKey, nil,
 	}
+	if len(run.Attributes) > 0 {
+		s.Attributes = plain(run.Attributes.Map())
+	}
+	return s
 }
 
 func (s summary) state() string {
