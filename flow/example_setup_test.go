@@ -34,15 +34,21 @@ func execute[Out any](d *demo, fn func(*flow.Context) (Out, error), options ...f
 		workflow = workflow.With(o)
 	}
 	workflow.Handle(d.worker, func(ctx *flow.Context, _ flow.None) (Out, error) { return fn(ctx) })
+	defer d.work()()
+	ctx := context.Background()
+	return orExit(workflow.Start(ctx, d.client, "example", flow.None{})).Result(ctx)
+}
+
+// work runs the worker until the example ends.
+func (d *demo) work() (end func()) {
 	ctx, stop := context.WithCancel(context.Background())
 	stopped := make(chan error)
 	go func() { stopped <- d.worker.Run(ctx) }()
-	defer func() {
+	return func() {
 		stop()
 		orExit(0, <-stopped)
 		d.close()
-	}()
-	return orExit(workflow.Start(ctx, d.client, "example", flow.None{})).Result(ctx)
+	}
 }
 
 func orExit[T any](value T, err error) T {
