@@ -31,7 +31,7 @@ func TestCompletesCommandsAndFlags(t *testing.T) {
 	complete(t, "workflow", "s").prints("signal", "start", noFiles)
 	complete(t, "workflow", "list", "").prints(noFiles)
 	complete(t, "workflow", "list", "--db", "").prints(files)
-	complete(t, "workflow", "list", "--status", "").prints("running", "completed", "failed", "cancelled", "terminated", "timed_out", noFiles)
+	complete(t, "workflow", "list", "--status", "").prints("running", "completed", "failed", "cancelled", "terminated", "timed_out", "continued", noFiles)
 	complete(t, "serve", "--tls-cert", "").prints(files)
 	complete(t, "serve", "--log-format", "").prints("text", "json", noFiles)
 	complete(t, "bench", "--workload", "").prints("steps", "activities", "latency", "long", "fanout", noFiles)

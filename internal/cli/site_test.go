@@ -68,6 +68,7 @@ func (s *site) work() {
 	flow.Workflow[flow.None, any]{Name: "await"}.Handle(worker, func(ctx *flow.Context, _ flow.None) (any, error) {
 		return flow.Signal[any]{Name: "answer"}.Receive(ctx)
 	})
+	handleAccount(worker)
 	var running sync.WaitGroup
 	running.Go(func() { worker.Run(s.t.Context()) })
 	s.t.Cleanup(running.Wait)
