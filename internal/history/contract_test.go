@@ -26,7 +26,9 @@ const (
 		condition_wait_id condition_key condition_definition_fingerprint `
 	repeatKeys = identityKeys + ` workflow_type workflow_class business_key visibility_labels memo
 		search_attributes outcome rejection_reason `
-	causeKeys = " failure_id failure_category exception_class message "
+	causeKeys     = " failure_id failure_category exception_class message "
+	conditionKeys = " sequence condition_wait_id condition_key condition_definition_fingerprint timeout_seconds "
+	updateKeys    = identityKeys + " update_id update_name "
 )
 
 // contractKeys holds the payload keys that the Durable Workflow contract allows.
@@ -85,6 +87,21 @@ var contractKeys = map[string]string{
 	"ChildRunCancelled":        closedChildKeys + causeKeys,
 	"ChildRunTerminated":       closedChildKeys + causeKeys,
 	"ParentClosePolicyApplied": "child_instance_id child_run_id policy reason",
+
+	"ConditionWaitOpened":    conditionKeys,
+	"ConditionWaitSatisfied": conditionKeys + "timer_id workflow_signal_id signal_name signal_wait_id",
+	"ConditionWaitTimedOut":  conditionKeys + "timer_id",
+
+	"UpdateAccepted": updateKeys + `arguments ordering_state
+		queued_behind_command_id queued_behind_command_sequence queued_behind_command_type`,
+	"UpdateRejected":  updateKeys + "arguments validation_errors",
+	"UpdateApplied":   updateKeys + "arguments sequence",
+	"UpdateCompleted": updateKeys + exceptionKeys + "sequence result failure_id failure_category non_retryable code terminal_reason",
+
+	"MessageCursorAdvanced":    "stream_key previous_position new_position",
+	"WorkflowContinuedAsNew":   "sequence continued_to_run_id continued_to_run_number workflow_link_id closed_reason",
+	"MemoUpserted":             "sequence entries merged",
+	"SearchAttributesUpserted": "sequence attributes merged",
 }
 
 const (
@@ -92,10 +109,16 @@ const (
 		selection_member_base_sequence selection_member_size selection_member_kind `
 	selectedKeys = ` selection_group_id member_key member_index member_base_sequence member_size
 		operation_kind operation_identity `
+	occurrenceKey = " condition_wait_occurrence_id "
 )
 
 // laterKeys holds the events and keys that later versions of the protocol add.
 var laterKeys = map[string]string{
+	"ConditionWaitOpened":      occurrenceKey,
+	"ConditionWaitSatisfied":   occurrenceKey,
+	"ConditionWaitTimedOut":    occurrenceKey,
+	"SearchAttributesUpserted": "attribute_types",
+
 	"ActivityScheduled":      selectKeys,
 	"ActivityStarted":        selectKeys,
 	"ActivityCompleted":      selectKeys,
@@ -104,9 +127,9 @@ var laterKeys = map[string]string{
 	"ActivityTimedOut":       selectKeys,
 	"ActivityCancelled":      selectKeys + groupKeys,
 
-	"TimerScheduled": selectKeys + groupKeys,
-	"TimerFired":     selectKeys + groupKeys,
-	"TimerCancelled": selectKeys + groupKeys,
+	"TimerScheduled": selectKeys + groupKeys + occurrenceKey,
+	"TimerFired":     selectKeys + groupKeys + occurrenceKey,
+	"TimerCancelled": selectKeys + groupKeys + occurrenceKey,
 
 	"ChildWorkflowScheduled": selectKeys,
 	"ChildRunStarted":        selectKeys,
@@ -125,6 +148,10 @@ var laterKeys = map[string]string{
 var ownKeys = map[string]string{
 	"StepCancelRequested": "sequence target_sequence",
 	"JoinRequested":       "joiner_workflow_instance_id joiner_workflow_run_id joiner_sequence",
+	"UpdateRequested":     updateKeys + "arguments",
+	"MessageSent":         "sequence target_workflow signal_name stream_name message_id arguments",
+	"MessageDelivered":    "sequence target_run_id position accepted reason",
+	"MessagesCarried":     "carried_to_run_id message_count",
 }
 
 func allowedKeys(event string) []string {

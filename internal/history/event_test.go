@@ -55,6 +55,10 @@ func TestSizeCountsWhatUsersSend(t *testing.T) {
 		&WorkflowStarted{Terms: Terms{Context: big}}, &ActivityRetryScheduled{Progress: big}, &ActivityHeartbeatRecorded{Progress: big},
 		&SideEffectRecorded{Result: big}, &ChildWorkflowScheduled{Input: big}, &ChildRunCompleted{Result: big},
 		&ChildRunFailed{ChildFailure{Failure: Failure{Details: big}}},
+		&SignalReceived{Restart: &Restart{Input: big}}, &SignalApplied{Value: big}, &MessageReceived{Input: big}, &MessageSent{Input: big},
+		&UpdateRequested{UpdateCall{Input: big}}, &UpdateAccepted{UpdateCall: UpdateCall{Input: big}}, &UpdateApplied{Input: big},
+		&UpdateRejected{Failure: Failure{Details: big}}, &UpdateCompleted{Result: big}, &UpdateCompleted{Failure: &Failure{Details: big}},
+		&MemoUpserted{Merged: big}, &SearchAttributesUpserted{Merged: Attributes{{Value: big}}}, &ChildWorkflowScheduled{Tags: Tags{Labels: big}},
 	) {
 		if e.Size() <= len(big) {
 			t.Errorf("%v holds %d bytes, but its size is %d", e.Body.Type(), len(big), e.Size())

@@ -19,7 +19,7 @@ const epoch Time = 1_767_225_600_000_000 // 2026-01-01
 var sampleRun = Run{WorkflowID: "order-42", RunID: NewRunID(FirstKey(epoch), 0x0123456789abcdef)}
 
 // samples returns an event of every type with every field set, among sparser
-// forms. Add to the end only: the golden files pin each by position.
+// forms. Add to the end of [messageSamples] only: the golden files pin each by position.
 func samples() []Event {
 	var (
 		value   = Payload("\xc3\x01value")
@@ -57,7 +57,7 @@ func samples() []Event {
 		childRun = ChildRun{RunID: other, Number: 2}
 	)
 
-	return number(
+	return number(append([]Body{
 		&WorkflowStarted{Workflow: "place-order", Queue: "orders", Input: value},
 		&WorkflowCompleted{Result: value},
 		&WorkflowFailed{Failure: failure},
@@ -81,7 +81,7 @@ func samples() []Event {
 		&TimerScheduled{TimerRef: TimerRef{Step: 4, SetAt: epoch, FireAt: epoch}},
 		&SignalWaitOpened{Step: 5, Name: "approve"},
 
-		&WorkflowStarted{Workflow: "place-order", Queue: "orders", Input: value, Memo: memo, BusinessKey: "cart-7", Deadlines: deadlines},
+		&WorkflowStarted{Workflow: "place-order", Queue: "orders", Input: value, Tags: Tags{Memo: memo, BusinessKey: "cart-7"}, Deadlines: deadlines},
 		&WorkflowFailed{Failure: traced},
 		&ActivityScheduled{ActivityRef: step, Queue: "stock", Input: value, Retry: &listed, Site: "shop.go:10"},
 		&ActivityFailed{ActivityRef: step, Attempt: 2, Failure: traced},
@@ -100,7 +100,7 @@ func samples() []Event {
 		&WorkflowTimedOut{Deadlines: Deadlines{Execution: deadlines.Execution}},
 
 		&WorkflowStarted{
-			Workflow: "place-order", Queue: "orders", Input: value, Memo: memo, BusinessKey: "cart-7", Deadlines: deadlines,
+			Workflow: "place-order", Queue: "orders", Input: value, Tags: Tags{Memo: memo, BusinessKey: "cart-7"}, Deadlines: deadlines,
 			Terms: terms, Parent: &link, Retries: 1, RetryOf: other, BeginAt: epoch.Add(time.Minute), RequestID: "request-3",
 		},
 		&WorkflowFailed{Failure: traced, Next: other},
@@ -143,7 +143,7 @@ func samples() []Event {
 		&FailureHandled{Step: 2, Failure: 9, Category: "timeout"},
 		&FailureHandled{Step: 2, Failure: 9, Category: "child_workflow", Child: &RunID{}},
 		&SelectionResolved{Selected: selected, Event: 9, EventType: TypeTimerFired},
-	)
+	}, messageSamples(terms, traced, raced, detached, link, deadlines)...)...)
 }
 
 func number(bodies ...Body) []Event {

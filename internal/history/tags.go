@@ -49,7 +49,9 @@ func (attributes Attributes) Size() (size int) {
 func (attributes Attributes) Map() Payload {
 	values := make(map[string][]byte, len(attributes))
 	for _, a := range attributes {
-		values[a.Name] = a.Value
+		if avro.Validate(a.Value) == nil { // a damaged history must still be shown
+			values[a.Name] = a.Value
+		}
 	}
 	return avro.MapOf(values)
 }
