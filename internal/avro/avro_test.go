@@ -137,3 +137,16 @@ func TestSortKeysKeepsNegativeZero(t *testing.T) {
 	}
 	wantFrame(t, got, w.Frame)
 }
+
+func TestEntriesUndoesMapOf(t *testing.T) {
+	want := map[string][]byte{"text": Text("é"), "number": Integer(-65), "null": []byte(NullFrame), "list": sample()}
+	got := Entries(MapOf(want))
+	for key := range want {
+		wantFrame(t, got[key], want[key])
+	}
+	wantFrame(t, got["text"], frame("\x0a\x04é"))
+	wantFrame(t, got["number"], frame("\x04\x81\x01"))
+	if len(got) != len(want) || len(Entries(sample()))+len(Entries(nil)) != 0 {
+		t.Errorf("got %d entries, or some from what is no map", len(got))
+	}
+}
