@@ -101,7 +101,7 @@ func (*StartRejected) Type() Type     { return TypeStartRejected }
 func (*WorkflowCompleted) Type() Type { return TypeWorkflowCompleted }
 func (*WorkflowFailed) Type() Type    { return TypeWorkflowFailed }
 
-func (e *WorkflowStarted) bulk() int   { return len(e.Input) + e.Tags.Size() + len(e.Terms.Context) }
+func (e *WorkflowStarted) bulk() int   { return len(e.Input) + e.Size() + len(e.Terms.Context) }
 func (e *WorkflowCompleted) bulk() int { return len(e.Result) }
 func (e *WorkflowFailed) bulk() int    { return e.Failure.Size() }
 

@@ -60,10 +60,18 @@ func (t *transition) withinLimits(commands []protocol.Command) []protocol.Comman
 					kept = append(kept, later)
 				}
 			}
-			return append(kept, &protocol.Park{Fault: protocol.Fault{Reason: err.Error() + "; start fewer at once"}})
+			return append(kept, &protocol.Park{Fault: protocol.Fault{Reason: err.Error() + remedy(command)}})
 		}
 	}
 	return commands
+}
+
+func remedy(overLimit protocol.Command) string {
+	switch overLimit.(type) {
+	case *protocol.UpsertMemo, *protocol.UpsertAttributes:
+		return "; remove some entries"
+	}
+	return "; start fewer at once"
 }
 
 func (t *transition) isTooLong() bool { return t.Run.Last >= int64(t.env.Limits.HistoryEvents) }
@@ -97,6 +105,11 @@ func (t *transition) hasPending(messages, bytes int) bool {
 		waiting := min(len(t.unhandled), int(t.Run.Last-t.Run.Seen))
 		for _, st := range t.streams {
 			waiting = max(waiting, len(st.pending))
+		}
+		if t.unhandledBytes >= bytes { // rare, so the usual signal costs no scan
+			for _, position := range t.leftovers() {
+				bytes -= history.Event{Body: t.unhandled[position]}.Size()
+			}
 		}
 		return waiting >= messages || bytes <= 0
 	}

@@ -82,7 +82,9 @@ func (in Decide) apply(t *transition) error {
 	if ended := t.execute(commands); !ended {
 		t.removeTask(workflowStep)
 		t.suspendTimeouts()
-		t.fireDeadlines()
+		if held := t.inbox.events; len(held) == 0 || held[0].Time >= t.deadlines.next() { // or else a message came in time
+			t.fireDeadlines()
+		}
 	}
 	return nil
 }
