@@ -58,14 +58,15 @@ type instance struct {
 	ledger ledger
 	latest history.Time // the furthest that the clock has been
 
-	owed         []*history.SignalReceived // acknowledged and not yet in history, in order
-	acknowledged map[string]bool           // the request ids of signals
-	progress     map[int]history.Payload   // the latest that was acknowledged, by step
-	codeRan      bool                      // whether the workflow task has ever been leased
+	custody
+	first    *history.WorkflowStarted // of the run that this one continues or retries, at any remove
+	mixed    bool                     // whether workers of several profiles have had the run
+	progress map[int]history.Payload  // the latest that was acknowledged, by step
+	codeRan  bool                     // whether the workflow task has ever been leased
 }
 
 func newInstance() *instance {
-	return &instance{state: New(testKey), env: newEnv(), stored: rows{run: Run{Key: testKey}, tasks: map[int]Task{}}, ledger: newLedger()}
+	return &instance{state: New(testKey), env: newEnv(), stored: rows{run: Run{Key: testKey}, tasks: map[int]Task{}}}
 }
 
 // An exchange is one input and what came of it.
@@ -101,7 +102,7 @@ func (x exchange) eventTypes() (types []history.Type) {
 
 // apply returns an error if the input broke an invariant.
 func (in *instance) apply(input Input, now history.Time) (exchange, error) {
-	input = in.identify(input)
+	input = in.atDoor(in.identify(input))
 	x := exchange{input: input, now: now, before: in.stored}
 	in.latest = max(in.latest, now)
 	x.Change, x.refusal = in.state.Apply(input, now, in.env)
@@ -182,9 +183,8 @@ func (r rows) officialAtWork() bool { return r.run.Profile != Native && r.tasks[
 // normal drops what equal states may differ in: heap order and empty maps.
 func normal(s *State) State {
 	n := *s
-	if len(n.tasks) == 0 {
-		n.tasks = nil
-	}
+	n.tasks = nilIfEmpty(n.tasks)
+	n.unhandled, n.requests = nilIfEmpty(n.unhandled), nilIfEmpty(n.requests)
 	for _, a := range []*alarms{&n.deadlines, &n.leases, &n.timeouts} {
 		var sorted alarms
 		for _, alarm := range a.heap {
@@ -194,6 +194,13 @@ func normal(s *State) State {
 		*a = sorted
 	}
 	return n
+}
+
+func nilIfEmpty[K comparable, V any](m map[K]V) map[K]V {
+	if len(m) == 0 {
+		return nil
+	}
+	return m
 }
 
 func differ[T any](what string, want, got T) error {

@@ -23,7 +23,7 @@ func startFollowsPolicy(in *instance, x exchange) error {
 		start.AgainIfClosed && x.before.run.ClosedAt != 0 && (start.RequestID == "" || start.RequestID != in.ledger.started.RequestID):
 		want = answer{Events: []history.Type{history.TypeWorkflowStarted}}
 	case start.IfTaken == protocol.JoinSame:
-		first := x.before.events[0].Body.(*history.WorkflowStarted)
+		first := in.firstStart()
 		want.Mismatch = first.Workflow != start.Workflow || string(first.Input) != string(start.Input)
 	case start.IfTaken == protocol.JoinOpen && x.before.run.Status == protocol.Running:
 		want.Events = []history.Type{history.TypeStartAccepted}
@@ -64,7 +64,7 @@ func cancellationIsCooperative(in *instance, x exchange) error {
 		return errors.New("an official worker's code would not understand it")
 	case asked && in.codeRan && in.ledger.closed:
 		return errors.New("the code had no turn to clean up")
-	case asked && !in.codeRan && x.before.run.Parked == nil && !in.ledger.closed:
+	case asked && !in.codeRan && in.ledger.started.Origin == nil && x.before.run.Parked == nil && !in.ledger.closed:
 		return errors.New("the run waits for code that has nothing to clean up")
 	case ticked && x.recorded(history.TypeWorkflowCancelled) && (forced || in.ledger.last.Time < in.ledger.cancelBy):
 		return errors.New("the time for cleaning up was cut short")

@@ -22,7 +22,7 @@ func isTimer(s *entry) bool  { return s.kind == protocol.KindTimer }
 func (in *instance) isFullFor(command protocol.Command, x exchange) bool {
 	reach := func(limit int, is func(*entry) bool) bool {
 		for _, s := range in.ledger.steps {
-			if is(s) && (s.closedBy == nil || s.endedAt > x.before.run.Last) {
+			if is(s) && (s.closedBy == nil || s.endedAt > x.before.run.Last) && (s.firedAt == 0 || s.firedAt > x.before.run.Last) {
 				limit--
 			}
 		}
@@ -35,6 +35,9 @@ func (in *instance) isFullFor(command protocol.Command, x exchange) bool {
 		return reach(in.env.Limits.PendingChildren, isChild)
 	case *protocol.StartTimer:
 		return reach(in.env.Limits.PendingTimers, func(s *entry) bool { return isTimer(s) || s.hasTimeout })
+	case *protocol.UpsertMemo:
+		_, err := protocol.MergeMemo(in.ledger.tags.Memo, c.Entries)
+		return err != nil
 	}
 	return false
 }
@@ -52,6 +55,9 @@ func limitsHold(in *instance, x exchange) error {
 	l, limits := &in.ledger, in.env.Limits
 	if l.count(isQueued) > limits.PendingActivities || l.count(isChild) > limits.PendingChildren || l.count(isTimer) > limits.PendingTimers {
 		return fmt.Errorf("more is pending than %+v", limits)
+	}
+	if _, updated := x.input.(Update); updated && !x.refused() && len(in.state.Describe().Updates) > limits.PendingUpdates {
+		return errors.New("too many updates are pending")
 	}
 	_, offered := in.stored.tasks[workflowStep]
 	_, wasOffered := x.before.tasks[workflowStep]

@@ -18,6 +18,10 @@ func gist(m Message) letter {
 		kind = "stop"
 	case m.Started != nil:
 		kind = "started"
+	case m.Send != nil:
+		kind = "send"
+	case m.Delivered != nil:
+		kind = "delivered"
 	}
 	return letter{kind, m.To, m.Link.Step}
 }
@@ -27,11 +31,14 @@ func messagesMatchHistory(in *instance, x exchange) error {
 	in.ledger.letters = nil
 	if m, ok := x.input.(Message); ok && m.Start != nil && !x.recorded(history.TypeJoinRequested) {
 		answer := letter{"closed", m.Link.WorkflowID, m.Link.Step}
-		if first := in.ledger.started; x.recorded(history.TypeWorkflowStarted) ||
+		if first := in.firstStart(); x.recorded(history.TypeWorkflowStarted) ||
 			m.Start.Relation == history.Detached && first.Workflow == m.Start.Workflow && slices.Equal(first.Input, m.Start.Input) {
 			answer.Kind = "started"
 		}
 		want = append(want, answer)
+	}
+	if m, ok := x.input.(Message); ok && m.Send != nil {
+		want = append(want, letter{"delivered", m.Link.WorkflowID, m.Link.Step})
 	}
 	var got []letter
 	for _, m := range x.Sent {
@@ -40,7 +47,7 @@ func messagesMatchHistory(in *instance, x exchange) error {
 		case report != nil && (report.Failure == nil) != (report.Status == protocol.Completed),
 			report != nil && !report.RunID.IsZero() && (report.RunID != in.stored.run.ID || report.Status != in.ledger.status || !in.ledger.closed),
 			m.Started != nil && m.Started.RunID != in.stored.run.ID,
-			(m.Start != nil || m.Stop != nil) && m.Link.RunID != in.stored.run.ID:
+			(m.Start != nil || m.Stop != nil || m.Send != nil) && m.Link.RunID != in.stored.run.ID:
 			return fmt.Errorf("%s is not true", show(m))
 		}
 	}
@@ -59,6 +66,8 @@ func messagesAreHeeded(in *instance, x exchange) error {
 			return differ("the parent", &m.Link, in.ledger.started.Parent)
 		}
 		return nil
+	case m.Send != nil:
+		return nil // custody follows it
 	case x.before.run.Status != protocol.Running:
 	case m.Stop != nil:
 		if parent := in.ledger.started.Parent; parent == nil || *parent != m.Link {
@@ -73,7 +82,7 @@ func messagesAreHeeded(in *instance, x exchange) error {
 		return differ("whether it was asked to cancel", true, in.ledger.cancelBy != 0)
 	case m.Link.RunID == in.stored.run.ID:
 		s := in.ledger.steps[m.Link.Step-1]
-		if s.closedBy == nil && (m.Closed != nil || s.childRun != m.Started.RunID) {
+		if s.closedBy == nil && (m.Started == nil || s.childRun != m.Started.RunID) {
 			return fmt.Errorf("it did not reach %+v", *s)
 		}
 		return nil

@@ -9,40 +9,19 @@ import (
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
-// signalsEnterInOrder keeps instance.owed, which the inbox must equal.
-func signalsEnterInOrder(in *instance, x exchange) error {
-	if signal, ok := x.input.(Signal); ok && !x.refused() {
-		if signal.RequestID == "" || !in.acknowledged[signal.RequestID] {
-			in.owed = append(in.owed, &history.SignalReceived{Name: signal.Name, Input: signal.Input, RequestID: signal.RequestID})
-		}
-		put(&in.acknowledged, signal.RequestID, true)
-	}
-	entered := signalsIn(x.Events)
-	if err := differ("-acknowledged +in history or the inbox", slices.Concat(in.owed), slices.Concat(entered, signalsIn(in.stored.inbox))); err != nil {
-		return err
-	}
-	in.owed = in.owed[len(entered):]
-	return differ("the row's count of the inbox", len(in.owed), in.stored.run.Held)
-}
-
-func signalsIn(events []history.Event) (signals []*history.SignalReceived) {
-	for _, e := range events {
-		if signal, ok := e.Body.(*history.SignalReceived); ok {
-			signals = append(signals, signal)
-		}
-	}
-	return signals
-}
-
-func signalsWaitForOfficialTask(in *instance, x exchange) error {
-	first := slices.Index(x.eventTypes(), history.TypeSignalReceived)
-	switch atWork := in.stored.officialAtWork(); {
-	case !atWork && len(in.owed) > 0:
-		return errors.New("the inbox outlasted the lease")
+func messagesWaitForOfficialTask(in *instance, x exchange) error {
+	first := slices.IndexFunc(x.Events, func(e history.Event) bool { _, ok := parcelOf(e.Body); return ok })
+	atWork, open := in.stored.officialAtWork(), in.ledger.openUpdates()
+	updating := in.stored.run.Profile != Native && len(open) > 0
+	switch {
+	case !atWork && !updating && len(in.owed) > 0:
+		return errors.New("the inbox outlasted the lease and the update")
 	case first < 0:
 		return nil
 	case atWork:
-		return errors.New("a signal entered history during the lease")
+		return errors.New("a message entered history during the lease")
+	case updating && in.ledger.messages[len(in.ledger.messages)-1] != open[0]:
+		return errors.New("a message entered history ahead of an update's outcome")
 	}
 	for _, e := range x.Events[first:] {
 		if t := e.Body.Type(); t == history.TypeActivityScheduled || t == history.TypeTimerScheduled {
@@ -59,6 +38,9 @@ func decisionIsRecorded(in *instance, x exchange) error {
 	}
 	var want []history.Type
 	for _, command := range decide.Commands {
+		if x.before.tasks[workflowStep].Progress != "" && !x.recorded(history.TypeUpdateCompleted) {
+			break // it did not answer the update that it was for
+		}
 		if step, _ := openedStep(command); step != 0 {
 			return errors.New("the caller's commands were numbered in place")
 		}
@@ -73,18 +55,23 @@ func decisionIsRecorded(in *instance, x exchange) error {
 			want = append(want, history.TypeVersionMarkerRecorded)
 		case *protocol.StartTimer:
 			want = append(want, history.TypeTimerScheduled)
+		case *protocol.ContinueAsNew:
+			want = append(want, history.TypeWorkflowContinuedAsNew)
 		case *protocol.FailWorkflow:
 			want = append(want, history.TypeWorkflowFailed)
 		case *protocol.CompleteWorkflow:
-			if x.before.run.Held == 0 { // or else the code has a signal yet to see
+			if x.before.run.Held == 0 && len(in.ledger.find(func(r *receipt) bool { return r.failedByClose }))+len(in.ledger.openUpdates()) == 0 { // or else the code has a message yet to see
 				want = append(want, history.TypeWorkflowCompleted)
 			}
 		}
 	}
 	var got []history.Type
-	for _, t := range x.eventTypes() {
-		switch t {
-		case history.TypeActivityScheduled, history.TypeTimerScheduled, history.TypeWorkflowFailed, history.TypeWorkflowCompleted,
+	for _, e := range x.Events {
+		if timer, ok := e.Body.(*history.TimerScheduled); ok && timer.IsTimeout() {
+			continue
+		}
+		switch t := e.Body.Type(); t {
+		case history.TypeWorkflowContinuedAsNew, history.TypeActivityScheduled, history.TypeTimerScheduled, history.TypeWorkflowFailed, history.TypeWorkflowCompleted,
 			history.TypeChildWorkflowScheduled, history.TypeSideEffectRecorded, history.TypeVersionMarkerRecorded:
 			got = append(got, t)
 		default:
@@ -106,7 +93,13 @@ func stepwiseIsNotWokenEarly(in *instance, x exchange) error {
 	task, exists := in.stored.tasks[workflowStep]
 	_, existed := x.before.tasks[workflowStep]
 	_, decided := x.input.(Decide)
-	woken := exists && !task.Leased() && (!existed || decided && !x.refused())
+	woken := exists && !task.Leased() && (!existed || decided && !x.refused() || x.recorded(history.TypeUpdateRejected))
+	if grant, ok := x.input.(Grant); ok && !x.refused() && grant.Step == workflowStep {
+		in.mixed = in.mixed || grant.Profile != x.before.run.Profile && len(in.ledger.steps) > 0
+		woken = !in.mixed && task.Progress == ""
+	} else if len(in.ledger.openUpdates()) > 0 {
+		return nil // the task may be for that
+	}
 	stepUnderWay := slices.ContainsFunc(in.ledger.pending(), func(s *entry) bool { return s.kind == protocol.KindStep && s.underWay })
 	if run := in.stored.run; woken && run.Profile == Stepwise && in.ledger.awaitsResult() && run.Parked == nil && !stepUnderWay {
 		return errors.New("it would send the command of an open step again")

@@ -16,9 +16,9 @@ type handover struct{ Input }
 // every invariant holds for both.
 func (in *instance) supersede(x exchange) error {
 	last, next, current := x, x, in.state
-	last.Events, last.Tasks = x.Previous.Events, x.Previous.Tasks
-	retried := x.before.run.Status == protocol.Running
-	if retried {
+	last.Events, last.Tasks, last.Attributes = x.Previous.Events, x.Previous.Tasks, x.Previous.Attributes
+	wasOpen := x.before.run.Status == protocol.Running
+	if wasOpen {
 		next.input, next.Sent, next.Recalled = handover{}, nil, nil
 	} else {
 		last.input, last.Sent = handover{}, nil
@@ -36,6 +36,9 @@ func (in *instance) supersede(x exchange) error {
 	old := *in
 	*in = *newInstance()
 	in.state, in.env, in.latest, in.stored.run.Version = current, old.env, old.latest, x.before.run.Version
+	if in.custody = old.passOn(x); !old.ledger.successor.IsZero() {
+		in.first = old.firstStart()
+	}
 	next.before = in.stored
 	if err := in.check(next); err != nil {
 		return err
@@ -43,17 +46,33 @@ func (in *instance) supersede(x exchange) error {
 	switch was, run := old.stored.run, in.stored.run; {
 	case !old.ledger.closed || run.ID == was.ID || was.Successor != run.ID.Key() || run.Number != was.Number+1:
 		return fmt.Errorf("%s cannot follow %s", show(run), show(was))
-	case retried:
-		return retryCarriesOn(&old, in)
+	case !old.ledger.successor.IsZero():
+		return takesOver(&old, in)
+	case wasOpen:
+		return differ("whether a signal asked for the run", true, len(old.inheritance()) > 0)
 	case !in.ledger.started.Terms.AgainIfClosed || in.ledger.started.RequestID != "" && in.ledger.started.RequestID == old.ledger.started.RequestID:
 		return errors.New("a closed workflow was started again unasked")
 	}
 	return nil
 }
 
+func (in *instance) firstStart() *history.WorkflowStarted { return cmp.Or(in.first, in.ledger.started) }
+
+func takesOver(old, in *instance) error {
+	err := cmp.Or(differ("the run that the outcome names", in.stored.run.ID, old.ledger.successor), differ("the joiners", old.ledger.joiners, in.ledger.joiners),
+		differ("the cursors", old.ledger.cursors, in.ledger.cursors), differ("the time to clean up", old.ledger.cancelBy, in.ledger.cancelBy))
+	if old.ledger.status != protocol.Continued {
+		return cmp.Or(err, retryCarriesOn(old, in))
+	}
+	got, last := in.ledger.started, old.ledger.started
+	return cmp.Or(err, differ("the run before", old.stored.run.ID, got.ContinuedFrom), differ("the tags", old.ledger.tags, got.Tags),
+		differ("the parent", last.Parent, got.Parent), differ("the terms", last.Terms, got.Terms), differ("the deadline", last.Execution, got.Execution))
+}
+
 func retryCarriesOn(old, in *instance) error {
 	got, want := *in.ledger.started, *old.ledger.started
 	want.Retries, want.RetryOf, want.BeginAt, want.Run = want.Retries+1, old.stored.run.ID, got.BeginAt, 0
+	want.ContinuedFrom, want.Preloaded, want.EventBudget = history.RunID{}, got.Preloaded, got.EventBudget
 	if timeout := want.Terms.RunTimeout; timeout != 0 {
 		want.Run = got.BeginAt.Add(timeout)
 	}
@@ -63,8 +82,7 @@ func retryCarriesOn(old, in *instance) error {
 	case got.BeginAt < old.ledger.last.Time || got.Execution != 0 && got.BeginAt >= got.Execution:
 		return fmt.Errorf("the retry cannot begin at %v", got.BeginAt)
 	}
-	return cmp.Or(differ("the run that the outcome names", in.stored.run.ID, old.ledger.successor),
-		differ("the start", want, got), differ("the joiners", old.ledger.joiners, in.ledger.joiners))
+	return differ("the start", want, got)
 }
 
 // A store finds the outcome by asking this of each event.

@@ -25,8 +25,12 @@ var invariants = []struct {
 	{"fences only grow", fencesOnlyGrow},
 	{"a start does as its policy says", startFollowsPolicy},
 	{"an acknowledged stop closes the run", stopClosesRun},
-	{"acknowledged signals enter history once, in order", signalsEnterInOrder},
-	{"signals wait behind an official worker's task, and no longer", signalsWaitForOfficialTask},
+	{"a workflow id takes each key once", keysAreTakenOnce},
+	{"acknowledged messages enter history once, in order", messagesEnterInOrder},
+	{"messages wait behind an official worker's task or update, and no longer", messagesWaitForOfficialTask},
+	{"every update has an outcome", updatesHaveAnOutcome},
+	{"what a run leaves unhandled goes to the next", leftoversAreCarried},
+	{"only a message that has expired is dropped", onlyExpiredMessagesAreDropped},
 	{"an acknowledged command is recorded", acknowledgedCommandsAreRecorded},
 	{"a decision is recorded whole, and ends its task", decisionIsRecorded},
 	{"More keeps the lease", moreKeepsLease},
@@ -44,6 +48,8 @@ var invariants = []struct {
 	{"nothing pending is forgotten", nothingIsForgotten},
 	{"what is due happens, and nothing else", dueThingsHappen},
 	{"the description matches history", descriptionMatchesHistory},
+	{"a change to the search attributes is reported", changedAttributesAreReported},
+	{"the description shows the messages that wait", messagesAreDescribed},
 	{"the rows restore the cached state", rowsRestoreState},
 }
 
@@ -101,7 +107,7 @@ func outcomeIsFinal(in *instance, x exchange) error {
 		return errors.New("a closed run changed")
 	case in.ledger.closed != (run.ClosedAt != 0), in.ledger.status != run.Status:
 		return fmt.Errorf("history disagrees with the row %s", show(run))
-	case in.ledger.closed && (in.state.Outcome().Failure == nil) != (run.Status == protocol.Completed):
+	case in.ledger.closed && (in.state.Outcome().Failure == nil) != (run.Status == protocol.Completed || run.Status == protocol.Continued):
 		return fmt.Errorf("the outcome is %s", show(in.state.Outcome()))
 	case in.ledger.closed && (len(in.stored.tasks) > 0 || run.WakeAt != 0 || run.Parked != nil):
 		return errors.New("a closed run has work left")
@@ -204,22 +210,23 @@ func nothingIsForgotten(in *instance, _ exchange) error {
 		}
 	}
 	mustWait := run.Profile == Stepwise && in.ledger.awaitsResult()
-	needsCode, wantTasks := in.ledger.news > run.Seen && !mustWait, 0
+	needsCode, wantTasks := in.ledger.news > run.Seen && !mustWait || in.ledger.hasErrand(run, mustWait), 0
+	_, hasCode := tasks[workflowStep]
 	for _, s := range in.ledger.pending() {
 		task, hasTask := tasks[s.step]
 		times = append(times, s.expiries(task)...)
 		switch {
 		case hasTask && s.kind == protocol.KindActivity:
 			wantTasks++
+		case s.isWait() && run.Profile != Native && hasCode: // its timeout is suspended
 		case s.due != 0:
 			times = append(times, s.due)
 		case s.kind == protocol.KindStep && s.underWay:
 			needsCode = true
-		case s.kind != protocol.KindSignal && s.child == nil:
+		case !s.isWait() && s.kind != protocol.KindSend && s.child == nil:
 			return fmt.Errorf("nothing will end %+v", *s)
 		}
 	}
-	_, hasCode := tasks[workflowStep]
 	if beginAt := in.ledger.started.BeginAt; in.isDelayed() {
 		needsCode, times = false, append(times, beginAt)
 	} else if beginAt > in.latest {
@@ -279,18 +286,10 @@ func descriptionMatchesHistory(in *instance, _ exchange) error {
 		want.Pending = append(want.Pending, protocol.PendingStep{Kind: protocol.KindTimer, Name: "start delay", Until: in.ledger.started.BeginAt})
 	}
 	for _, s := range in.ledger.pending() {
-		want.Pending = append(want.Pending, protocol.PendingStep{Step: s.step, Kind: s.kind, Name: s.name, Attempt: s.attempt, Until: s.due, Progress: in.progress[s.step]})
-	}
-	for _, signal := range in.ledger.signals {
-		if !signal.applied {
-			want.Unhandled = append(want.Unhandled, signal.name)
-		}
-	}
-	for _, signal := range in.owed {
-		want.Unhandled = append(want.Unhandled, signal.Name)
+		want.Pending = append(want.Pending, protocol.PendingStep{Step: s.step, Kind: s.kind, Name: s.name, Attempt: s.attempt, Until: max(s.due, s.until), Progress: in.progress[s.step]})
 	}
 	described := in.state.Describe()
-	got.Pending, got.Unhandled, got.Children, got.CancelBy = described.Pending, described.Unhandled, described.Children, described.CancelBy
+	got.Pending, got.Children, got.CancelBy = described.Pending, described.Children, described.CancelBy
 	for i := range got.Pending {
 		got.Pending[i].LastError = ""
 	}

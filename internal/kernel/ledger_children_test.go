@@ -1,7 +1,6 @@
 package kernel
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/perdure-dev/perdure/internal/history"
@@ -52,7 +51,7 @@ func (l *ledger) addChild(e history.Event) error {
 		l.joiners = append(l.joiners, b.Link)
 		return nil
 	}
-	return errors.New("the ledger has no rule for it")
+	return l.addMessage(e)
 }
 
 func (l *ledger) closeChild(step int, run history.RunID, status protocol.Status) error {
@@ -65,7 +64,7 @@ func (l *ledger) closeChild(step int, run history.RunID, status protocol.Status)
 	})
 }
 
-// oweForClosing tells no one of an outcome that a retry follows.
+// oweForClosing tells no one of an outcome that another run takes over.
 func (l *ledger) oweForClosing() {
 	for _, s := range l.pending() {
 		if s.kind == protocol.KindChild && s.child.OnClose != history.Abandon {

@@ -13,20 +13,25 @@ import (
 // A ledger reads history without the kernel's help, forgets nothing, and
 // refuses an event that could not follow the ones before it.
 type ledger struct {
-	steps       []*entry // in order, from step 1
-	signals     []*receipt
-	requests    map[string]bool
-	last        history.Event
-	news        int64 // the last event that workflow code must be shown
-	started     *history.WorkflowStarted
-	deadline    history.Time // of the run
-	cancelBy    history.Time
-	next        history.Type // of the event that must come next, if one must
-	stopRequest string
-	status      protocol.Status
-	closed      bool
-	closedAt    int64
-	successor   history.RunID
+	steps               []*entry // in order, from step 1
+	signals             []*receipt
+	last                history.Event
+	news                int64 // the last event that workflow code must be shown
+	started             *history.WorkflowStarted
+	startedAt, deadline history.Time // of the run
+	cancelBy            history.Time
+	next                history.Type // of the event that must come next, if one must
+	stopRequest         string
+	status              protocol.Status
+	closed              bool
+	closedAt            int64
+	successor           history.RunID
+
+	messages       []*receipt       // of every kind
+	cursors, lasts map[string]int64 // by stream
+	updateEnd      int64            // the last outcome of an update
+	carriedTo      history.RunID
+	tags           history.Tags
 
 	joiners []history.Link
 	toStop  []*entry        // the children whose close policy is yet to be recorded
@@ -45,8 +50,10 @@ type entry struct {
 	closedBy history.Body
 	closedAt int64 // unless a signal or a cancellation ended it
 	endedAt  int64
+	firedAt  int64 // of a wait that outlasts its timer
 
-	hasTimeout                          bool // of a wait
+	hasTimeout, reported                bool         // of a wait
+	until                               history.Time // the deadline of a wait for a condition
 	timeouts                            history.Timeouts
 	scheduledAt, startedAt              history.Time
 	beaten, cancelling, failed, handled bool
@@ -56,15 +63,6 @@ type entry struct {
 	childRun    history.RunID
 	childStatus protocol.Status
 }
-
-// A receipt is one signal.
-type receipt struct {
-	position int64
-	name     string
-	applied  bool
-}
-
-func newLedger() ledger { return ledger{requests: map[string]bool{}} }
 
 // pending returns the steps that have no outcome.
 func (l *ledger) pending() []*entry {
@@ -79,14 +77,16 @@ func (l *ledger) pending() []*entry {
 
 // awaitsResult reports whether an activity, a child or a timer is open.
 func (l *ledger) awaitsResult() bool {
-	return slices.ContainsFunc(l.pending(), func(s *entry) bool { return s.kind != protocol.KindSignal || s.due != 0 })
+	return slices.ContainsFunc(l.pending(), func(s *entry) bool { return !s.isWait() && s.kind != protocol.KindSend })
 }
+
+var afterOutcome = []history.Type{history.TypeStartRejected, history.TypeMessagesCarried, history.TypeUpdateCompleted}
 
 func (l *ledger) add(e history.Event) error {
 	switch {
 	case len(l.toStop) > 0 != (e.Body.Type() == history.TypeParentClosePolicyApplied):
 		return errors.New("each close policy is recorded once, right after the outcome")
-	case l.closed && e.Body.Type() != history.TypeStartRejected && len(l.toStop) == 0:
+	case l.closed && !slices.Contains(afterOutcome, e.Body.Type()) && len(l.toStop) == 0:
 		return errors.New("only an audit event may follow the outcome")
 	case l.next != 0 && e.Body.Type() != l.next:
 		return fmt.Errorf("%v must come first", l.next)
@@ -102,8 +102,9 @@ func (l *ledger) add(e history.Event) error {
 
 	switch b := e.Body.(type) {
 	case *history.WorkflowStarted:
+		l.startedAt = e.Time
 		l.started, l.news, l.status, l.deadline = b, e.Seq, protocol.Running, b.Run
-		if b.Run == 0 || b.Execution != 0 && b.Execution < b.Run {
+		if l.tags = b.Tags; b.Run == 0 || b.Execution != 0 && b.Execution < b.Run {
 			l.deadline = b.Execution
 		}
 		return nil
@@ -117,6 +118,9 @@ func (l *ledger) add(e history.Event) error {
 		return nil
 	case *history.WorkflowCompleted:
 		return l.end(protocol.Completed, true)
+	case *history.WorkflowContinuedAsNew:
+		l.successor = b.Next
+		return l.end(protocol.Continued, b.Step == len(l.steps)+1)
 	case *history.WorkflowFailed:
 		l.successor = b.Next
 		return l.end(protocol.Failed, true)
@@ -128,7 +132,7 @@ func (l *ledger) add(e history.Event) error {
 		l.successor = b.Next
 		return l.end(protocol.TimedOut, l.deadline != 0 && l.deadline <= e.Time && b.First() == l.deadline)
 	case *history.CooperativeCancellationRequested:
-		if l.cancelBy != 0 || b.Deadline <= e.Time && b.Deadline < history.MaxTime {
+		if l.cancelBy != 0 || b.Deadline <= e.Time && b.Deadline < history.MaxTime && e.Time > l.startedAt {
 			return errors.New("it is a second request, or leaves no time")
 		}
 		l.cancelBy, l.news = b.Deadline, e.Seq
@@ -157,11 +161,14 @@ func (l *ledger) add(e history.Event) error {
 		if b.FireAt < e.Time || b.FireAt > history.MaxTime {
 			return fmt.Errorf("it cannot fire at %v", b.FireAt)
 		}
-		if b.Signal == "" {
+		if !b.IsTimeout() {
 			return l.open(entry{step: b.Step, kind: protocol.KindTimer, due: b.FireAt, groups: b.Groups})
 		}
 		return l.update(b.Step, func(s *entry) error { s.due, s.hasTimeout = b.FireAt, true; return nil })
 	case *history.TimerFired:
+		if s := l.steps[b.Step-1]; s.reported && s.due != 0 && e.Time >= s.due { // the code says how that wait ends
+			return l.update(b.Step, func(*entry) error { s.due, s.firedAt, l.news = 0, e.Seq, e.Seq; return nil })
+		}
 		return l.close(b.Step, func(s *entry) error {
 			if s.due == 0 || e.Time < s.due {
 				return fmt.Errorf("the timer fired early: %+v", *s)
@@ -178,13 +185,6 @@ func (l *ledger) add(e history.Event) error {
 			return nil
 		})
 
-	case *history.SignalReceived:
-		if l.requests[b.RequestID] {
-			return fmt.Errorf("request %q was already received", b.RequestID)
-		}
-		l.requests[b.RequestID] = b.RequestID != ""
-		l.signals, l.news = append(l.signals, &receipt{position: e.Seq, name: b.Name}), e.Seq
-		return nil
 	case *history.SignalWaitOpened:
 		return l.open(entry{step: b.Step, kind: protocol.KindSignal, name: b.Name})
 	case *history.SignalApplied:
@@ -218,13 +218,13 @@ func (l *ledger) mark(step int, kind protocol.StepKind) error {
 // cancel ends a mere wait. Anything else needs an event of its own.
 func (l *ledger) cancel(step int) {
 	_ = l.update(step, func(s *entry) error { // a step that is not open is left alone
-		s.cancelling = true
+		s.cancelling = s.kind != protocol.KindSend // which cannot be called back
 		switch {
 		case s.kind == protocol.KindChild:
 			l.owe("stop", s.child.WorkflowID, step)
-		case s.kind == protocol.KindJoin, s.kind == protocol.KindSignal && s.due == 0:
+		case s.kind == protocol.KindJoin, s.isWait() && s.due == 0:
 			s.closedBy = l.last.Body
-		case s.groups == nil && (s.kind == protocol.KindTimer || s.kind == protocol.KindSignal):
+		case s.groups == nil && (s.kind == protocol.KindTimer || s.isWait()):
 			l.next = history.TypeTimerCancelled
 		}
 		return nil
@@ -271,6 +271,6 @@ func (l *ledger) applySignal(b *history.SignalApplied) error {
 // signal is then what workflow code saw first.
 func (s *entry) accepts(signal *receipt) bool {
 	_, timedOut := s.closedBy.(*history.TimerFired)
-	return s.kind == protocol.KindSignal && s.name == signal.name && !signal.applied &&
+	return s.kind == protocol.KindSignal && s.name == signal.Name && !signal.applied &&
 		(s.closedBy == nil || timedOut && signal.position < s.closedAt)
 }

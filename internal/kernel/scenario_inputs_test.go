@@ -13,7 +13,7 @@ import (
 
 var (
 	policies  = map[string]protocol.IfTaken{"": protocol.JoinSame, "join-open": protocol.JoinOpen, "reject": protocol.Reject}
-	profiles  = map[string]Profile{"": Native, "official": Official, "stepwise": Stepwise}
+	profiles  = map[string]Profile{"": Native, "official": Official, "stepwise": Stepwise, "receiving": Receiving}
 	relations = map[string]history.Relation{"child": history.Child, "detach": history.Detached, "join": history.Joined}
 
 	childRun = history.ChildRun{RunID: history.NewRunID(history.FirstKey(epoch), 7<<4), Number: 1}
@@ -45,10 +45,8 @@ func (s *scenario) input(l *line, rest []*line) Input {
 			link.RunID = testRun
 		}
 		return Message{Link: link, Closed: report}
-	case "signal":
-		return Signal{protocol.SignalRequest{Name: l.text("name", "approve"), Input: l.payload("input"), RequestID: l.text("request", "")}}
 	case "grant":
-		terms := Terms{Holder: Holder{Worker: "worker"}, Term: protocol.LeaseTerm, Profile: oneOf(l, "profile", profiles)}
+		terms := Terms{Holder: Holder{Worker: "worker"}, Term: protocol.LeaseTerm, Profile: oneOf(l, "profile", profiles), Contracts: validating}
 		return Grant{Step: l.number("step", workflowStep), Terms: terms}
 	case "advance":
 		seen := int64(l.number("seen", int(s.stored.run.Last)))
@@ -66,8 +64,7 @@ func (s *scenario) input(l *line, rest []*line) Input {
 	case "tick":
 		return Tick{}
 	}
-	s.t.Fatalf("unknown input %q", l.verb)
-	return nil
+	return s.messageInput(l)
 }
 
 // lease is the latest that was granted for the step, unless fence= names another.
@@ -127,8 +124,7 @@ func (l *line) command() protocol.Command {
 	case "park":
 		return &protocol.Park{Fault: protocol.Fault{Reason: l.text("reason", "mismatch")}}
 	}
-	l.t.Fatalf("unknown command %q", l.verb)
-	return nil
+	return l.messageCommand(step)
 }
 
 func (l *line) retry() *history.RetryPolicy {
@@ -140,7 +136,9 @@ func (l *line) retry() *history.RetryPolicy {
 
 func (l *line) limits() protocol.Limits {
 	defer l.requireAllRead()
-	return protocol.Limits{PendingActivities: l.number("activities", 0), PendingSignals: l.number("signals", 0), HistoryEvents: l.number("events", 0)}.WithDefaults()
+	return protocol.Limits{
+		PendingActivities: l.number("activities", 0), PendingSignals: l.number("signals", 0), PendingUpdates: l.number("updates", 0), HistoryEvents: l.number("events", 0),
+	}.WithDefaults()
 }
 
 func (l *line) result() protocol.Result {

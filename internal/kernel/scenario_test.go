@@ -91,7 +91,7 @@ func (s *scenario) report(x exchange) string {
 	if x.refusal != nil {
 		return fmt.Sprintf("refused: %v\n", x.refusal)
 	}
-	if run.Version == before.Version {
+	if run.Version == before.Version && len(x.Sent) == 0 {
 		return "no change\n"
 	}
 	var out strings.Builder
@@ -106,6 +106,9 @@ func (s *scenario) report(x exchange) string {
 	}
 	for _, m := range x.Sent {
 		fmt.Fprintf(&out, "message to %q: %s, for step %d\n", m.To, gist(m).Kind, m.Link.Step)
+		if m.Delivered != nil {
+			fmt.Fprintf(&out, "  %s\n", show(m.Delivered))
+		}
 	}
 	if x.Previous != nil {
 		fmt.Fprintf(&out, "run %d follows one that closed as %s\n", run.Number, x.Previous.Run.Status)
@@ -143,6 +146,15 @@ func (s *scenario) showTask(step int) string {
 			detail += ", progress " + show(given.Progress)
 		}
 	}
+	switch b := given.Briefing; {
+	case b == nil:
+	case b.Validate:
+		detail += ", to validate " + b.Update.ID
+	case b.Update != nil:
+		detail += ", to apply " + b.Update.ID
+	case b.Signal != nil:
+		detail += ", with the signal " + show(b.Signal.Input)
+	}
 	return fmt.Sprintf("leased until %s, fence %d, %s", show(task.ExpiresAt), given.Fence, detail)
 }
 
@@ -163,6 +175,12 @@ func (s *scenario) describe() string {
 	}
 	for _, child := range d.Children {
 		out += show(child) + "\n"
+	}
+	for _, update := range d.Updates {
+		out += show(update) + "\n"
+	}
+	for _, stream := range d.Streams {
+		out += show(stream) + "\n"
 	}
 	if d.Unhandled != nil {
 		out += "unhandled " + show(d.Unhandled) + "\n"

@@ -3,6 +3,7 @@ package kernel
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/perdure-dev/perdure/internal/avro"
@@ -23,6 +24,16 @@ func show(value any) string {
 	case history.Payload:
 		if r, err := avro.Open(v); err == nil && r.Peek() == avro.String {
 			return fmt.Sprintf("%.40q", r.Bytes())
+		}
+		if r, err := avro.Open(v); err == nil && r.Peek() == avro.Map {
+			var entries []string
+			for name, value := range avro.Entries(v) {
+				entries = append(entries, name+"="+show(history.Payload(value)))
+			}
+			return fmt.Sprint(slices.Sorted(slices.Values(entries)))
+		}
+		if string(v) == avro.NullFrame {
+			return "null"
 		}
 		return fmt.Sprintf("0x%.20x", []byte(v))
 	case string:
@@ -48,7 +59,7 @@ func showFields(v reflect.Value) []string {
 	for field, value := range v.Fields() {
 		if field.Anonymous {
 			fields = append(fields, showFields(value)...)
-		} else if !value.IsZero() {
+		} else if !value.IsZero() && field.Name != "Digest" { // which says nothing to a reader
 			fields = append(fields, field.Name+"="+show(value.Interface()))
 		}
 	}

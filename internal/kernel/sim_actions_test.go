@@ -34,9 +34,13 @@ var actions = []weighted[func(*sim)]{
 	{3, (*sim).callFromOutside},
 	{6, (*sim).deliverMail},
 	{1, (*sim).raiseLimits},
+	{3, (*sim).sendUpdate},
+	{3, func(s *sim) { s.send(WithdrawUpdate{s.anyUpdate()}) }},
+	{3, (*sim).appendMessage},
+	{2, (*sim).sendFromOutside},
 }
 
-var tightLimits = protocol.Limits{PendingActivities: 2, PendingChildren: 1, PendingTimers: 2, PendingSignals: 4, HistoryEvents: 30}
+var tightLimits = protocol.Limits{PendingActivities: 2, PendingChildren: 1, PendingTimers: 2, PendingSignals: 4, PendingUpdates: 2, HistoryEvents: 30}
 
 func (s *sim) raiseLimits() {
 	if s.stored.run.Parked != nil && s.oneIn(2) {
@@ -111,8 +115,12 @@ func (s *sim) stop() {
 func (s *sim) signalName() string { return pick(s, "approve", "approve", "cancel") }
 
 func (s *sim) signal() {
-	in := Signal{protocol.SignalRequest{Name: s.signalName(), Input: text(strconv.Itoa(len(s.trace))), RequestID: pick(s, "", "", "r1", "r2", "r3", "r4")}}
+	in := Signal{protocol.SignalRequest{Name: s.signalName(), Input: text(strconv.Itoa(len(s.trace))), RequestID: pick(s, "", "", "r1", "r2", "r3", s.fresh())}, s.door()}
 	in.RunID = pick(s, history.RunID{}, history.RunID{}, s.stored.run.ID, s.stored.run.ID, testRun)
+	if s.oneIn(4) {
+		in.Start = new(start(pick(s, "order", "order", "refund"), text("a")).StartRequest)
+		in.WorkflowID, in.RunID, in.Start.Terms = testKey.WorkflowID, history.RunID{}, s.terms()
+	}
 	malformed := s.oneIn(10)
 	if malformed {
 		in.Input = notAvro
@@ -132,9 +140,9 @@ func (s *sim) signalInTransaction() {
 	signal := &history.SignalReceived{Name: s.signalName(), Input: text(strconv.Itoa(len(s.trace)))}
 	run := &s.stored.run
 	run.Version, run.Held, run.WakeAt = run.Version+1, run.Held+1, s.now
-	s.stored.inbox, s.owed = append(s.stored.inbox, history.Event{Seq: run.Version, Time: s.now, Body: signal}), append(s.owed, signal)
+	s.stored.inbox, s.owed = append(s.stored.inbox, history.Event{Seq: run.Version, Time: s.now, Body: signal}), append(s.owed, parcel{Kind: protocol.SignalMessage, Name: signal.Name, Input: string(signal.Input)})
 	s.catchUp()
-	next := pick[Input](s, Tick{}, Signal{protocol.SignalRequest{Name: "approve", Input: text("later")}})
+	next := pick[Input](s, Tick{}, Signal{SignalRequest: protocol.SignalRequest{Name: "approve", Input: text("later")}})
 	if s.env.Limits == tightLimits { // a signal might be refused, and leave the inbox to the Tick
 		next = Tick{}
 	}
@@ -146,7 +154,7 @@ func (s *sim) grant() {
 	if !s.oneIn(8) {
 		steps = slices.DeleteFunc(steps, func(step int) bool { return step != workflowStep && s.stored.tasks[step].Leased() })
 	}
-	terms := Terms{Holder: Holder{Worker: pick(s, "w1", "w2")}, Term: protocol.LeaseTerm, Profile: pick(s, s.profiles...)}
+	terms := Terms{Holder: Holder{Worker: pick(s, "w1", "w2")}, Term: protocol.LeaseTerm, Profile: pick(s, s.profiles...), Contracts: validating}
 	s.send(Grant{Step: pick(s, steps...), Terms: terms})
 }
 
@@ -163,7 +171,7 @@ type worker struct {
 func (s *sim) worker(kinds ...protocol.TaskKind) (*worker, bool) {
 	if s.oneIn(30) {
 		step := s.IntN(3)
-		return &worker{Lease: pick(s,
+		return &worker{profile: s.stored.run.Profile, Lease: pick(s,
 			protocol.Lease{RunID: s.stored.run.ID, Step: step},
 			protocol.Lease{RunID: testRun, Step: step, Fence: s.stored.tasks[step].Fence},
 		)}, true

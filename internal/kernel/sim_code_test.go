@@ -17,6 +17,11 @@ var decisions = []weighted[func(*sim, *worker)]{
 	{6, (*sim).applyAnySignal},
 	{14, (*sim).cancelStep},
 	{8, (*sim).handleFailure},
+	{15, (*sim).handleUpdate},
+	{8, (*sim).closeCondition},
+	{8, func(s *sim, w *worker) { w.add(s.consume(s.nextStep(w))) }},
+	{3, func(s *sim, w *worker) { w.add(s.upsert(s.nextStep(w))) }},
+	{3, func(s *sim, w *worker) { w.add(s.continueAsNew()) }},
 	{5, func(s *sim, w *worker) { w.add(s.marker(s.nextStep(w))) }},
 	{6, func(s *sim, w *worker) {
 		if s.ledger.cancelBy != 0 {
@@ -56,6 +61,8 @@ var openers = []weighted[func(s *sim, step int) protocol.Command]{
 		c.Wakes = true
 		return c
 	}},
+	{2, (*sim).conditionWait},
+	{1, func(s *sim, step int) protocol.Command { return &protocol.SendMessage{MessageSent: s.letter(step)} }},
 }
 
 func (s *sim) timeouts() history.Timeouts {
@@ -129,6 +136,12 @@ func (s *sim) advanceMalformed(w *worker) {
 			{&protocol.CompleteWorkflow{Result: notAvro}},
 			{&protocol.FailWorkflow{Failure: history.Failure{Details: notAvro}}},
 			{&protocol.StartChild{}},
+			{&protocol.SendMessage{MessageSent: history.MessageSent{Step: next + 1, To: "parcel", Name: history.StreamSignal, Input: text("x")}}},
+			{&protocol.AdvanceCursor{MessageCursorAdvanced: history.MessageCursorAdvanced{Step: next + 1, Stream: "orders", Through: s.ledger.lasts["orders"] + 1}}},
+			{&protocol.UpsertMemo{Step: next + 1, Entries: text("not a map")}},
+			{&protocol.CompleteUpdate{ID: s.anyUpdate()}},
+			{&protocol.ContinueAsNew{Input: notAvro}},
+			{&protocol.ContinueAsNew{}, &protocol.StartTimer{Step: next + 1}},
 			{s.startChild(next+1, history.Joined+1)},
 			{&protocol.RecordSideEffect{SideEffectRecorded: history.SideEffectRecorded{Step: next + 1, Result: notAvro}}},
 			{&protocol.RecordVersion{VersionMarkerRecorded: history.VersionMarkerRecorded{Step: next + 1, ChangeID: "gift-wrap", Version: 1}}},

@@ -18,6 +18,14 @@ func goals() []string {
 		"Stop accepted as a repeat", "Stop: " + string(protocol.NotFound), "Stop: " + string(protocol.RunClosed), "Stop: " + string(protocol.Invalid),
 		"Cancel accepted as a repeat", "Cancel: " + string(protocol.Unsupported), "Cancel: " + string(protocol.RunClosed), "Cancel: " + string(protocol.Invalid),
 		"Heartbeat: " + string(protocol.Invalid), "Signal: " + string(protocol.OverLimit), "Decide: " + string(protocol.OverLimit),
+		"Signal: " + string(protocol.StartMismatch), "Signal: " + string(protocol.UnknownName), "Append: " + string(protocol.Unsupported),
+		"WithdrawUpdate made a change", "WithdrawUpdate accepted as a repeat",
+	}
+	for _, input := range []string{"Update", "Append"} {
+		all = append(all, input+" made a change", input+" accepted as a repeat")
+		for _, refusal := range []protocol.Code{protocol.Invalid, protocol.NotFound, protocol.RunClosed, protocol.KeyMismatch, protocol.UnknownName, protocol.OverLimit} {
+			all = append(all, input+": "+string(refusal))
+		}
 	}
 	for _, input := range []string{"Grant", "Advance", "Decide", "Report", "Renew", "Abandon", "Heartbeat"} {
 		all = append(all, input+": "+string(protocol.LeaseLost))
@@ -37,7 +45,7 @@ func goals() []string {
 }
 
 // situations are the rare turns that the simulation exists to reach.
-var situations = slices.Concat(basicSituations, activitySituations, runSituations, messageSituations, groupSituations)
+var situations = slices.Concat(basicSituations, activitySituations, runSituations, messageSituations, groupSituations, talkSituations)
 
 type situation struct {
 	name  string
@@ -71,7 +79,8 @@ var basicSituations = []situation{
 	{"several signals wait in the inbox", func(s *sim, _ exchange) bool { return s.stored.run.Held > 1 }},
 	{"a signal in the inbox is repeated", func(s *sim, x exchange) bool {
 		signal, ok := x.input.(Signal)
-		return ok && s.stored.run.Held == x.before.run.Held && s.acknowledged[signal.RequestID] && !s.ledger.requests[signal.RequestID] && signal.RequestID != ""
+		return ok && s.stored.run.Held == x.before.run.Held && signal.RequestID != "" &&
+			slices.ContainsFunc(s.owed, func(p parcel) bool { return p.Key == signal.RequestID })
 	}},
 	{"a decision releases the inbox", releasedBy[Decide]},
 	{"an abandoned lease releases the inbox", releasedBy[Abandon]},

@@ -24,6 +24,9 @@ func (s *sim) startChild(step int, relation history.Relation) *protocol.StartChi
 
 func (s *sim) answerMail(sent []Message) {
 	for _, m := range sent {
+		if m.Send != nil {
+			s.mail = append(s.mail, Message{Link: m.Link, Delivered: &history.MessageDelivered{Step: m.Link.Step, Refusal: pick(s, "", string(protocol.NotFound))}})
+		}
 		if m.Start == nil {
 			continue
 		}

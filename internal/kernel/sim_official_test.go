@@ -10,10 +10,16 @@ import (
 )
 
 // fleets are the kinds of worker that one seed may meet.
-var fleets = [][]Profile{{Native}, {Native}, {Official}, {Stepwise}, {Native, Official, Stepwise}}
+var fleets = [][]Profile{{Native}, {Native}, {Native}, {Official}, {Stepwise}, {Receiving}, {Native, Official, Stepwise, Receiving}}
 
 // decide answers as an official worker does: once, and without step numbers.
 func (s *sim) decide(w *worker) {
+	if s.state.Holds(w.Lease) && w.Step == workflowStep {
+		if b := s.state.Assignment(workflowStep).Briefing; b != nil && b.Update != nil {
+			s.send(Decide{Lease: w.Lease, Commands: s.answerErrand(b)})
+			return
+		}
+	}
 	var commands []protocol.Command
 	// Groups name the steps that their worker foresaw, and Go code knows none.
 	if s.state.Holds(w.Lease) && !slices.Contains(s.profiles, Native) && s.oneIn(3) {
@@ -21,6 +27,10 @@ func (s *sim) decide(w *worker) {
 	}
 	for range s.IntN(3) {
 		commands = append(commands, pick(s, s.unnumberedStep(nil), s.unnumberedStep(nil), s.marker(0)))
+	}
+	if s.oneIn(2) {
+		wait := &protocol.OpenSignalWait{Name: s.signalName(), Deadline: pick(s, nil, new(s.deadline()))}
+		commands = append(commands, pick[protocol.Command](s, wait, s.conditionWait(0), s.consume(0), s.upsert(0)))
 	}
 	for _, step := range s.ledger.steps {
 		if step.groups != nil && step.groups[0].Member != nil && s.oneIn(6) {
@@ -30,7 +40,7 @@ func (s *sim) decide(w *worker) {
 	switch {
 	case s.oneIn(12) || s.stored.run.Held > 0 && s.oneIn(4):
 		done := &protocol.CompleteWorkflow{Result: text("done")}
-		commands = append(commands, pick[protocol.Command](s, done, done, &protocol.FailWorkflow{Failure: *s.failure()}))
+		commands = append(commands, pick[protocol.Command](s, done, done, s.continueAsNew(), &protocol.FailWorkflow{Failure: *s.failure()}))
 	case s.oneIn(12):
 		commands = append(commands, &protocol.Park{Fault: protocol.Fault{Reason: "mismatch"}})
 	}
@@ -44,6 +54,7 @@ func (s *sim) decideMalformed(w *worker) {
 		{&protocol.ScheduleActivity{}},
 		{&LocalActivity{}},
 		{&CancelMember{}},
+		{&protocol.CompleteUpdate{ID: "unknown", Result: s.result()}},
 		{s.unnumberedStep(history.Groups{{ID: "elsewhere", Base: 1, Size: 1}})},
 		{s.unnumberedStep(history.Groups{{ID: "incomplete", Base: 1, Size: 100_000}})},
 		{&protocol.CompleteWorkflow{Result: notAvro}},
