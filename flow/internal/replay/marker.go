@@ -24,9 +24,9 @@ func (x *Execution) Foresee(events []history.Event) {
 		case *history.SideEffectRecorded, *history.VersionMarkerRecorded:
 			put(&x.foreseen, step, body)
 		case *history.UpdateApplied:
-			x.updates.foresee(body.ID, body.At)
+			x.updates.foresee(body.ID, verdict{body.At, e.Seq})
 		case *history.UpdateRejected:
-			x.updates.foresee(body.ID, 0)
+			x.updates.foresee(body.ID, verdict{0, e.Seq})
 		case *history.WorkflowCompleted, *history.WorkflowFailed, *history.WorkflowContinuedAsNew:
 			x.recordedThrough = math.MaxInt
 		}

@@ -27,9 +27,14 @@ type updates struct {
 	paused   bool // whether the rest are left for the next run
 	running  map[string]runningUpdate
 
-	verdicts       map[string]int64 // by id: where it was applied, or zero if it was rejected
+	verdicts       map[string]verdict // by id
 	decidedThrough int64
 	judged, ended  map[string]*decision // by id, until history confirms each
+}
+
+type verdict struct {
+	at       int64 // where the update was applied, or zero if it was rejected
+	position int64 // of the event that says so
 }
 
 type waitingUpdate struct {
@@ -67,22 +72,32 @@ func (x *Execution) RunningUpdate() string {
 	return x.updates.running[slices.Min(slices.Collect(maps.Keys(x.updates.running)))].name
 }
 
-func (u *updates) foresee(id string, at int64) {
-	put(&u.verdicts, id, at)
-	u.decidedThrough = max(u.decidedThrough, at)
+func (u *updates) foresee(id string, v verdict) {
+	put(&u.verdicts, id, v)
+	u.decidedThrough = max(u.decidedThrough, v.at)
+}
+
+// due returns the index of the waiting update that history has next, or -1. That need not
+// be the oldest, since one handler may have been what registered another.
+func (u *updates) due(fed int64) (index int, next verdict) {
+	index = -1
+	for i, call := range u.waiting {
+		if v, decided := u.verdicts[call.ID]; decided && v.at <= fed && (index < 0 || v.position < next.position) {
+			index, next = i, v
+		}
+	}
+	return index, next
 }
 
 // startUpdate takes the next update that can be decided, and reports whether there was one.
 func (x *Execution) startUpdate() bool {
 	u := &x.updates
-	for i, call := range u.waiting {
-		if at, decided := u.verdicts[call.ID]; decided && at <= x.fed {
-			u.waiting = slices.Delete(u.waiting, i, i+1)
-			if at != 0 {
-				x.applyUpdate(call.UpdateCall, at)
-			}
-			return true
+	if i, v := u.due(x.fed); i >= 0 {
+		call := u.waiting[i]
+		if u.waiting = slices.Delete(u.waiting, i, i+1); v.at != 0 {
+			x.applyUpdate(call.UpdateCall, v.at)
 		}
+		return true
 	}
 	// Code that has gained a handler must not run it in the past.
 	if u.paused || x.lastStep < x.recordedThrough || x.fed < u.decidedThrough {
