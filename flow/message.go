@@ -59,7 +59,7 @@ func kindsOf[T any]() (kinds []avro.Kind) {
 		refusal, refused := errors.AsType[*durable.ValueError](err)
 		wrongKind := refused && strings.HasPrefix(refusal.Reason, "found "+sample.kind.String()+" where")
 		// Some types are stored as tagged maps, which an empty one says nothing about.
-		if t := reflect.TypeFor[T]().Kind(); !wrongKind || sample.kind == avro.Map && (t == reflect.Struct || t == reflect.Pointer) {
+		if t := reflect.TypeFor[T]().Kind(); !wrongKind || sample.kind == avro.Map && (t == reflect.Struct || t == reflect.Pointer || t == reflect.Interface) {
 			kinds = append(kinds, sample.kind)
 		}
 	}

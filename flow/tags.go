@@ -87,7 +87,9 @@ func (a Attribute[T]) With(value T) AttributeValue {
 	case Text:
 		v.attribute.Type = history.AttributeString
 	case []string:
-		v.attribute.Type = history.AttributeKeywordList
+		if v.attribute.Type = history.AttributeKeywordList; value == nil {
+			v.attribute.Value = avro.List() // null would remove it
+		}
 	case int, int64:
 		v.attribute.Type = history.AttributeInt
 	case float64:

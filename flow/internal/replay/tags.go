@@ -11,7 +11,7 @@ import (
 func (x *Execution) UpsertMemo(entries history.Payload, site string) error {
 	command := &protocol.UpsertMemo{Entries: entries, Site: site}
 	merged, err := protocol.MergeMemo(x.Tags.Memo, entries)
-	if err := cmp.Or(command.Check(), err); err != nil {
+	if err := cmp.Or(err, command.Check()); err != nil {
 		return err
 	}
 	command.Step, x.Tags.Memo = x.nextStep(), merged
@@ -23,7 +23,7 @@ func (x *Execution) UpsertMemo(entries history.Payload, site string) error {
 func (x *Execution) UpsertAttributes(changes history.Attributes, site string) error {
 	command := &protocol.UpsertAttributes{Attributes: changes, Site: site}
 	merged, err := protocol.MergeAttributes(x.Tags.Attributes, changes)
-	if err := cmp.Or(command.Check(), err); err != nil {
+	if err := cmp.Or(err, command.Check()); err != nil {
 		return err
 	}
 	command.Step, x.Tags.Attributes = x.nextStep(), merged
