@@ -17,7 +17,7 @@ import (
 	"github.com/perdure-dev/perdure/internal/history"
 )
 
-// The histories in testdata must replay for good. Do not change tour, or record one again.
+// The histories in testdata must replay for good. Do not change a tour, or record one again.
 
 var record = flag.Bool("record", false, "record the histories that testdata lacks")
 
@@ -84,37 +84,46 @@ func TestRecordedHistoriesReplay(t *testing.T) {
 	} {
 		path := filepath.Join("testdata", name+".history")
 		if *record {
-			inMode(t, cached, func(w *world) { w.recordTour(path, end) })
+			inMode(t, cached, func(w *world) {
+				w.recordTour(handleTour, []string{path}, func() {
+					w.pass(time.Minute)
+					w.must(errOf(end(w)))
+				})
+			})
 		}
-		t.Run(name, func(t *testing.T) {
-			var stored storedHistory
-			file, err := os.ReadFile(path)
-			err = cmp.Or(err, cbor.Unmarshal(file, &stored))
-			events, damage := history.DecodeBatch(stored.Batch, stored.Last)
-			if err := cmp.Or(err, damage); err != nil {
-				t.Fatal(err)
-			}
-			recording{stored.Run, events}.decisions(t, codeOf(handleTour), func() (int, bool) { return len(events), false })
-		})
+		t.Run(name, replays(path, handleTour))
 	}
 }
 
-func (w *world) recordTour(path string, end func(*world) (flow.RunRef, error)) {
-	if _, err := os.Stat(path); err == nil {
+func replays(path string, handle func(*flow.Worker)) func(*testing.T) {
+	return func(t *testing.T) {
+		var stored storedHistory
+		file, err := os.ReadFile(path)
+		err = cmp.Or(err, cbor.Unmarshal(file, &stored))
+		events, damage := history.DecodeBatch(stored.Batch, stored.Last)
+		if err := cmp.Or(err, damage); err != nil {
+			t.Fatal(err)
+		}
+		recording{stored.Run, events}.decisions(t, codeOf(handle), func() (int, bool) { return len(events), false })
+	}
+}
+
+// recordTour writes the history of each run to one of the paths.
+func (w *world) recordTour(handle func(*flow.Worker), paths []string, drive func()) {
+	if _, err := os.Stat(paths[0]); err == nil {
 		return
 	}
-	w.serve(handleTour)
-	options := flow.Options{Context: []flow.Entry{tourTenant.With("acme")}}
-	w.must(errOf(script[flow.None]().With(options).Start(w.ctx, w.client, id, flow.None{})))
+	w.serve(handle)
+	first := w.startWith(flow.Options{Context: []flow.Entry{tourTenant.With("acme")}})
+	drive()
 	w.pass(time.Minute)
-	w.must(errOf(end(w)))
-	w.pass(time.Minute)
-	var batch history.Batch
-	recorded := w.recording()
-	for _, e := range recorded.events {
-		batch.Append(e)
+	for i, recorded := range w.recordings(first) {
+		var batch history.Batch
+		for _, e := range recorded.events {
+			batch.Append(e)
+		}
+		file, err := cbor.Marshal(storedHistory{recorded.run, int64(len(recorded.events)), batch.Bytes()})
+		w.must(err)
+		w.must(os.WriteFile(paths[i], file, 0o600))
 	}
-	file, err := cbor.Marshal(storedHistory{recorded.run, int64(len(recorded.events)), batch.Bytes()})
-	w.must(err)
-	w.must(os.WriteFile(path, file, 0o600))
 }

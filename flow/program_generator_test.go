@@ -15,12 +15,30 @@ type program func(*flow.Context, *notes) (string, error)
 
 type notes []string
 
-func (p program) handle(worker *flow.Worker) {
-	handler(func(ctx *flow.Context) ([]string, error) {
-		var seen notes
-		_, _ = p(ctx, &seen)
-		return seen, nil
-	})(worker)
+// A serial is a program for each run. Each hands its notes to the next.
+type serial []program
+
+type episode struct {
+	Number int
+	Seen   notes
+}
+
+var (
+	serialized = flow.Workflow[episode, notes]{Name: "script"}
+	notesSoFar = flow.Query[flow.None, notes]{Name: "notes"}
+	pokes      = []flow.Update[string, string]{{Name: "poke"}, {Name: "prod"}}
+)
+
+func (s serial) handle(worker *flow.Worker) {
+	serialized.Handle(worker, func(ctx *flow.Context, e episode) (notes, error) {
+		notesSoFar.Handle(ctx, func(flow.None) (notes, error) { return e.Seen, nil })
+		_, _ = s[e.Number](ctx, &e.Seen)
+		if e.Number++; e.Number == len(s) {
+			return e.Seen, nil
+		}
+		flow.FinishUpdates(ctx)
+		return serialized.ContinueAsNew(ctx, e)
+	})
 	choreActivity.Handle(worker, func(ctx context.Context, c chore) (string, error) { return c.do(ctx) })
 	choreChild.Handle(worker, func(ctx *flow.Context, c chore) (string, error) { return choreActivity.Call(ctx, c) })
 }
@@ -63,6 +81,13 @@ type generator struct {
 
 func (g *generator) beats() time.Duration { return time.Duration(g.IntN(5)) * beat }
 
+func (g *generator) serial() (s serial) {
+	for depth := range 1 + g.IntN(3) {
+		s = append(s, g.program(4-depth))
+	}
+	return s
+}
+
 func (g *generator) program(depth int) program {
 	g.made++
 	name := fmt.Sprint("p", g.made)
@@ -98,7 +123,44 @@ func (g *generator) leaf(name string) program {
 		func(ctx *flow.Context, _ *notes) (string, error) { return fmt.Sprint(flow.Patched(ctx, name)), nil },
 		func(ctx *flow.Context, _ *notes) (string, error) { return flow.SideEffect(ctx, name, c.Takes.String) },
 	}
+	leaves = append(leaves, g.messageLeaves(name)...)
 	return leaves[g.IntN(len(leaves))]
+}
+
+func (g *generator) messageLeaves(name string) []program {
+	wait, more := g.beats(), g.IntN(3)
+	grown := func(seen *notes) func() bool {
+		enough := len(*seen) + more
+		return func() bool { return len(*seen) >= enough }
+	}
+	return []program{
+		func(ctx *flow.Context, seen *notes) (string, error) {
+			return "met", flow.AwaitWithin(ctx, name, wait, grown(seen))
+		},
+		func(ctx *flow.Context, seen *notes) (string, error) {
+			return "met", flow.AwaitUntil(ctx, name, ctx.Now().Add(wait), grown(seen))
+		},
+		func(ctx *flow.Context, _ *notes) (string, error) {
+			m, err := numbers.ReceiveWithin(ctx, wait)
+			return fmt.Sprint(m.Position, numbers.Cursor(ctx)), err
+		},
+		func(ctx *flow.Context, _ *notes) (string, error) {
+			if err := flow.AwaitWithin(ctx, name, wait, func() bool { return numbers.Pending(ctx) > more }); err != nil {
+				return valuesOf(numbers.Peek(ctx, more)), err
+			}
+			return valuesOf(numbers.ReceiveBatch(ctx, more)), nil
+		},
+		func(ctx *flow.Context, _ *notes) (string, error) { return "sent", errOf(nudge.SendFrom(ctx, id, name)) },
+		func(ctx *flow.Context, _ *notes) (string, error) {
+			position, err := numbers.AppendFrom(ctx, id, number{Value: more, ExpiresAt: ctx.Now().Add(wait)})
+			return fmt.Sprint(position), err
+		},
+		func(ctx *flow.Context, _ *notes) (string, error) {
+			memo, attribute := flow.Memo[string]{Name: "last"}, flow.Attribute[int64]{Name: "events"}
+			before := fmt.Sprint(memo.Get(ctx)) + fmt.Sprint(attribute.Get(ctx))
+			return before, errors.Join(flow.UpsertMemo(ctx, memo.With(name)), flow.UpsertAttributes(ctx, attribute.With(ctx.Budget().Events)))
+		},
+	}
 }
 
 func (g *generator) compound(parts []program) program {
@@ -112,8 +174,24 @@ func (g *generator) compound(parts []program) program {
 		return value, err
 	}
 	limit, wait := g.IntN(3), g.beats()
+	handling := func(u flow.Update[string, string]) program {
+		return func(ctx *flow.Context, seen *notes) (string, error) {
+			u.HandleIf(ctx, func(string) error {
+				if len(*seen)%4 == 3 {
+					return errSoldOut
+				}
+				return nil
+			}, func(ctx *flow.Context, text string) (string, error) {
+				*seen = append(*seen, text)
+				return parts[0](ctx, seen)
+			})
+			return parts[1](ctx, seen)
+		}
+	}
 	compounds := []program{
 		sequence,
+		handling(pokes[0]),
+		handling(pokes[1]),
 		func(ctx *flow.Context, seen *notes) (string, error) { return sequence(flow.Shield(ctx), seen) },
 		func(ctx *flow.Context, seen *notes) (string, error) {
 			return flow.First(ctx, each(ctx, seen, limit)...)

@@ -1,14 +1,18 @@
 package flow_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/perdure-dev/perdure/flow"
 	"github.com/perdure-dev/perdure/flow/internal/replay"
@@ -26,37 +30,80 @@ func TestRandomProgramsDecideTheSameHoweverTheyAreFed(t *testing.T) {
 		m.name = fmt.Sprint("seed-", seed, "-", m.name)
 		inMode(t, m, func(w *world) {
 			g := &generator{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}
-			p := g.program(4)
-			w.serve(p.handle)
-			w.start()
-			w.disturb(g)
-			result[[]string](w)
+			s := g.serial()
+			w.serve(s.handle)
+			first, err := serialized.Start(w.ctx, w.client, id, episode{})
+			w.must(err)
+			answers := w.disturb(g)
+			seen := result[notes](w)
 			w.pass(50 * beat) // for stubborn chores to end
 
-			recorded := w.recording()
-			code := codeOf(p.handle)
-			want := recorded.decisions(w.T, code, func() (int, bool) { return len(recorded.events), false })
-			for _, feeding := range []func() (int, bool){
-				func() (int, bool) { return 1, false },
-				func() (int, bool) { return 1 + g.IntN(8), false },
-				func() (int, bool) { return 1 + g.IntN(8), g.IntN(2) == 0 },
-			} {
-				w.equal(recorded.decisions(w.T, code, feeding), want)
+			for _, answer := range answers {
+				w.equal(answer, seen[:min(len(answer), len(seen))], cmpopts.EquateEmpty())
+			}
+			w.checkPokes(seen)
+			runs := w.recordings(first.RunID())
+			w.equal(len(runs), len(s))
+			for _, recorded := range runs {
+				w.feedInManyWays(recorded, codeOf(s.handle), g)
 			}
 		})
 	}
 }
 
-// disturb sends the run signals, and may cancel it.
-func (w *world) disturb(g *generator) {
-	for n := range 6 {
+func (w *world) feedInManyWays(recorded recording, code replay.Workflow, g *generator) {
+	want := recorded.decisions(w.T, code, func() (int, bool) { return len(recorded.events), false })
+	for _, feeding := range []func() (int, bool){
+		func() (int, bool) { return 1, false },
+		func() (int, bool) { return 1 + g.IntN(8), false },
+		func() (int, bool) { return 1 + g.IntN(8), g.IntN(2) == 0 },
+	} {
+		w.equal(recorded.decisions(w.T, code, feeding), want)
+	}
+}
+
+const disturbances = 8
+
+func pokeID(n int) string { return fmt.Sprint("poke ", n) }
+
+// disturb sends the workflow messages, and may cancel it. It returns the answers to queries.
+func (w *world) disturb(g *generator) (answers []notes) {
+	for n := range disturbances {
 		w.pass(g.beats() / 2)
 		_, err := nudge.Send(w.ctx, w.client, id, fmt.Sprint("nudge ", n))
-		if err == nil && g.IntN(8) == 0 {
+		if err == nil && g.IntN(2) == 0 {
+			_, err = numbers.Append(w.ctx, w.client, id, number{Value: n})
+		}
+		if err == nil && g.IntN(2) == 0 {
+			brief, cancel := context.WithTimeout(w.ctx, time.Microsecond) // it may have no handler
+			_, _ = pokes[n%len(pokes)].Start(brief, w.client, id, pokeID(n), pokeID(n))
+			cancel()
+		}
+		if err == nil && g.IntN(16) == 0 {
 			_, err = w.client.Cancel(w.ctx, id, "enough", 0)
 		}
 		if !errors.Is(err, flow.ErrRunClosed) {
 			w.must(err)
+		}
+		answer, err := notesSoFar.Ask(w.ctx, w.client, id, flow.None{})
+		w.must(err)
+		answers = append(answers, answer)
+	}
+	return answers
+}
+
+// checkPokes compares each update's outcome with how often its handler was called.
+func (w *world) checkPokes(seen notes) {
+	for n := range disturbances {
+		calls := len(slices.DeleteFunc(slices.Clone(seen), func(note string) bool { return note != pokeID(n) }))
+		_, err := pokes[n%len(pokes)].Result(w.ctx, w.client, id, pokeID(n))
+		switch {
+		case errors.Is(err, flow.ErrRunClosed):
+			w.equal(calls <= 1, true)
+		case errors.Is(err, flow.ErrNoSuchUpdate) || err != nil && as[*flow.UpdateError](w, err).Rejected:
+			w.equal(calls, 0)
+		default:
+			w.equal(calls, 1)
 		}
 	}
 }
@@ -66,8 +113,23 @@ type recording struct {
 	events []history.Event
 }
 
-func (w *world) recording() (r recording) {
-	request := protocol.HistoryRequest{RunRef: protocol.RunRef{WorkflowID: id}}
+// recordings returns that of a run, and of each that continues it.
+func (w *world) recordings(firstRunID string) (runs []recording) {
+	runID, err := history.ParseRunID(firstRunID)
+	w.must(err)
+	for {
+		r := w.recording(runID)
+		runs = append(runs, r)
+		i := slices.IndexFunc(r.events, func(e history.Event) bool { return e.Body.Type() == history.TypeWorkflowContinuedAsNew })
+		if i < 0 {
+			return runs
+		}
+		runID = r.events[i].Body.(*history.WorkflowContinuedAsNew).Next
+	}
+}
+
+func (w *world) recording(runID history.RunID) (r recording) {
+	request := protocol.HistoryRequest{RunRef: protocol.RunRef{WorkflowID: id, RunID: runID}}
 	for {
 		page, err := (*engine.Engine)(w.engine).InProcess(protocol.DefaultNamespace).History(w.ctx, request)
 		w.must(err)
@@ -103,6 +165,9 @@ func (r recording) decisions(t *testing.T, code replay.Workflow, next func() (ba
 				t.Fatalf("at event %d: %+v", e.Seq, *x.Fault())
 			}
 			for _, command := range x.Commands(nil) {
+				if _, rejects := command.(*protocol.RejectUpdate); rejects {
+					continue // a validator runs only if its verdict is not known yet
+				}
 				fields, _ := json.Marshal(command)
 				if key := fmt.Sprintf("%T %s", command, fields); made[key] == 0 || made[key] > e.Seq {
 					made[key] = e.Seq

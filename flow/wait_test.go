@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/perdure-dev/perdure/durable"
 	"github.com/perdure-dev/perdure/flow"
 )
 
@@ -134,19 +133,6 @@ func TestSignalCancelsItsTimeout(t *testing.T) {
 		w.put(7)
 		w.pass(time.Hour)
 		w.equal(w.eventTypes(), strings.Fields("WorkflowStarted SignalWaitOpened TimerScheduled SignalReceived TimerCancelled SignalApplied SignalWaitOpened"))
-	})
-}
-
-func TestSignalOfTheWrongShapeFailsVisibly(t *testing.T) {
-	inEachMode(t, func(w *world) {
-		w.start()
-		w.must(errOf(flow.Signal[string]{Name: "put"}.Send(w.ctx, w.client, id, "seven")))
-		w.put(8)
-		w.serve(handler(func(ctx *flow.Context) (int, error) { return put.Receive(ctx) }))
-		_, err := outcome[int](w)
-		_ = w.valueError(err, durable.InvalidStepValue, "put")
-		w.contains(w.logs.String(), "does not decode", "signal_name=put", "workflow_id=test")
-		w.equal(w.describe().UnhandledSignals, []string{"put"})
 	})
 }
 

@@ -160,3 +160,35 @@ func TestMistakesFailTheTestAndSayWhy(t *testing.T) {
 		}
 	}
 }
+
+func TestMessagesAndContinueAsNewOutliveACrashAtEachStep(t *testing.T) {
+	counter := flow.Workflow[int, int]{Name: "counter"}
+	add, total := flow.Update[int, int]{Name: "add"}, flow.Query[flow.None, int]{Name: "total"}
+	flowtest.Config{CrashAtEachStep: true}.Run(t, func(env *flowtest.Env) {
+		counter.Handle(env.Worker(), func(ctx *flow.Context, sum int) (int, error) {
+			before := sum
+			total.Handle(ctx, func(flow.None) (int, error) { return sum, nil })
+			add.Handle(ctx, func(ctx *flow.Context, n int) (int, error) {
+				n, err := flow.Step(ctx, "check", func(context.Context) (int, error) { return n, nil })
+				sum += n
+				return sum, err
+			})
+			if err := flow.Await(ctx, "added", func() bool { return sum > before }); err != nil || sum == 3 {
+				return sum, err
+			}
+			flow.FinishUpdates(ctx)
+			return counter.ContinueAsNew(ctx, sum)
+		}, add, total)
+		for n := 1; n <= 2; n++ {
+			env.After(time.Duration(n)*time.Hour, func(ctx context.Context) error {
+				_, err := add.Start(ctx, env.Client, flowtest.WorkflowID, "", n)
+				return err
+			})
+		}
+		result, err := flowtest.Execute(env, counter, 0)
+		answer, askErr := total.Ask(env.Context(), env.Client, flowtest.WorkflowID, flow.None{})
+		if result != 3 || answer != 3 || err != nil || askErr != nil {
+			env.Errorf("the result is %d, %v, and the answer %d, %v", result, err, answer, askErr)
+		}
+	})
+}
