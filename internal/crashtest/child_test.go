@@ -29,6 +29,8 @@ type brief struct {
 	Path string
 	Seed uint64
 	Life int
+	// Rounds is how many of the tally's have been acknowledged.
+	Rounds int
 	// Last asks it to start nothing, to see the Errands to their end, and to exit.
 	Last    bool
 	Errands []string
@@ -91,14 +93,15 @@ func live(ctx context.Context) error {
 			return c.load(ctx)
 		}
 		_, err = guarded.Result(ctx)
-		return errors.Join(err, c.finishAll(ctx))
+		return errors.Join(err, c.finishAll(ctx), c.playRounds(ctx))
 	})
 	return errors.Join(group.Wait(), engine.Close())
 }
 
-// load runs errands until the process is killed.
+// load runs errands, and plays rounds, until the process is killed.
 func (c *child) load(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return c.playRounds(ctx) })
 	for caller := range callers {
 		random := rand.New(rand.NewPCG(c.Seed, uint64(caller)))
 		group.Go(func() (err error) {

@@ -27,7 +27,7 @@ func TestKilledAgainAndAgain(t *testing.T) {
 	l := newLedger(t)
 	var underLoad int
 	for life := range *kills {
-		b := brief{Path: path, Seed: random.Uint64(), Life: life}
+		b := brief{Path: path, Seed: random.Uint64(), Life: life, Rounds: l.rounds}
 		// Some die while they create the tables, or recover from the kill before.
 		if life%4 == 0 {
 			delay := time.Duration(random.IntN(10_000)) * time.Microsecond
@@ -44,12 +44,12 @@ func TestKilledAgainAndAgain(t *testing.T) {
 		})
 		underLoad++
 	}
-	run(t, l, brief{Path: path, Life: *kills, Last: true, Errands: l.ids()}, func(entry) bool { return false })
+	run(t, l, brief{Path: path, Life: *kills, Rounds: l.rounds, Last: true, Errands: l.ids()}, func(entry) bool { return false })
 	l.close(*kills)
 
-	t.Logf("seed %d: %d errands and %d kills, %d under load; %d lives repeated an interrupted stage; %d calls were cut short",
-		*seed, len(l.accounts), *kills, underLoad, len(l.repeatedIn), l.cutCalls)
-	if len(l.repeatedIn) < underLoad/3 || l.cutCalls == 0 {
+	t.Logf("seed %d: %d errands, %d rounds and %d kills, %d under load; %d lives repeated an interrupted stage; %d calls were cut short",
+		*seed, len(l.accounts), l.rounds, *kills, underLoad, len(l.repeatedIn), l.cutCalls)
+	if len(l.repeatedIn) < underLoad/3 || l.cutCalls == 0 || l.rounds <= roundsPerRun {
 		t.Error("too few kills landed in the middle of work for this run to show anything")
 	}
 }

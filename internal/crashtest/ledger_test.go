@@ -19,6 +19,7 @@ const (
 	guarding   kind = "guarding"
 	finished   kind = "finished"
 	missing    kind = "missing"
+	played     kind = "played" // round N of the tally
 )
 
 // An entry is one line that a child writes.
@@ -45,6 +46,7 @@ type account struct {
 type ledger struct {
 	t        *testing.T
 	accounts map[string]*account
+	rounds   int
 
 	repeatedIn map[int]bool // the lives that ran an interrupted stage again
 	cutCalls   int          // starts and signals that a kill left unanswered
@@ -71,6 +73,8 @@ func (l *ledger) record(life int, e entry) {
 	case finished:
 		a.settledIn = life
 		l.finish(a, e)
+	case played:
+		l.rounds = max(l.rounds, e.N+1)
 	case missing:
 		if a.settledIn = life; a.acknowledged || len(a.lives) > 0 {
 			l.t.Errorf("%s is lost: %+v", e.ID, a)

@@ -35,6 +35,7 @@ var (
 
 func (c *child) handle(w *flow.Worker) {
 	errand.Handle(w, c.errand)
+	tally.Handle(w, keepTally, note, noteStream, noteUpdate)
 	queued.Handle(w, c.stage)
 	sentry.Handle(w, func(ctx *flow.Context, none flow.None) (flow.None, error) {
 		activity := onGuard.Go(ctx, none)
