@@ -51,6 +51,12 @@ func (r run) signal(name string, arguments ...any) {
 	r.post(r.path()+"/signal/"+name, obj{"input": arguments}).expect(202)
 }
 
+// current returns the latest run of the same id.
+func (r run) current() run {
+	r.w.Helper()
+	return run{r.caller, r.id, r.describe().text("run_id")}
+}
+
 func (r run) history() document {
 	r.w.Helper()
 	return r.get(r.runPath() + "/history").ok().at("events")
@@ -88,6 +94,15 @@ func registration(id string) obj {
 		"supported_workflow_types": list{order}, "supported_activity_types": list{charge},
 	}
 }
+
+// What each SDK says of itself on registering.
+var (
+	asPython = obj{"runtime": "python", "sdk_version": "durable-workflow-python/2.0.0rc34"}
+	asPHP    = obj{"runtime": "php"}
+	asRust   = obj{"runtime": "rust"}
+)
+
+func declaring(contract obj) obj { return obj{"workflow_command_contracts": obj{order: contract}} }
 
 func (c caller) register(id string, fields ...obj) worker {
 	c.w.Helper()
@@ -135,11 +150,16 @@ type task struct {
 func (k worker) taskIn(poll *exchange) task {
 	k.w.Helper()
 	d := poll.wait().ok().has(obj{"poll_status": "leased", "task.lease_owner": k.id, "task.payload_codec": "avro"}).at("task")
-	kind, attempt := "activity", "activity_attempt_id"
-	if d.value.(obj)["task_kind"] == "workflow" {
+	kind, id, attempt := "activity", "task_id", "activity_attempt_id"
+	switch fields := d.value.(obj); {
+	case fields["task_kind"] == "workflow":
 		kind, attempt = "workflow", "workflow_task_attempt"
+	case fields["task_kind"] == "update_validation":
+		kind, id, attempt = "update-validation", "update_validation_task_id", "update_validation_attempt"
+	case fields["query_task_id"] != nil:
+		kind, id, attempt = "query", "query_task_id", "query_task_attempt"
 	}
-	return task{d, k.caller, "/worker/" + kind + "-tasks/" + d.text("task_id"), obj{"lease_owner": k.id, attempt: d.at(attempt)}}
+	return task{d, k.caller, "/worker/" + kind + "-tasks/" + d.text(id), obj{"lease_owner": k.id, attempt: d.at(attempt)}}
 }
 
 func (t task) call(verb string, fields ...obj) reply {
@@ -190,6 +210,14 @@ func sleep(seconds int64) obj { return obj{"type": "start_timer", "delay_seconds
 
 func startChild(fields ...obj) obj {
 	return merged(obj{"type": "start_child_workflow", "workflow_type": order, "queue": childQueue}, merged(fields...))
+}
+
+func continueAsNew(fields ...obj) obj {
+	return merged(obj{"type": "continue_as_new"}, merged(fields...))
+}
+
+func waitUntil(key string, fields ...obj) obj {
+	return merged(obj{"type": "open_condition_wait", "condition_key": key}, merged(fields...))
 }
 
 func failWith(message string) obj { return obj{"type": "fail_workflow", "message": message} }

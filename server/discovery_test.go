@@ -36,6 +36,19 @@ func TestDiscoveryHasWhatClientsInsistOn(t *testing.T) {
 	})
 }
 
+func TestDiscoveryAdvertisesMessages(t *testing.T) {
+	inWorld(t, func(w *world) {
+		info := w.get("/cluster/info").ok().has(obj{
+			"limits.max_pending_updates": 500, "limits.max_search_attributes": 100,
+			"control_plane.request_contract.operations.update.fields.wait_for.canonical_values": list{"accepted", "completed"},
+		})
+		info.at("worker_protocol.server_capabilities").has(obj{
+			"query_tasks": true, "update_validation_tasks": true, "message_streams.supported": true,
+			"synchronous_update_validation.supported": true, "synchronous_update_validation.task_poll.strategy": "multiplexed",
+		})
+	})
+}
+
 func TestEveryAdvertisedCommandIsUnderstood(t *testing.T) {
 	inWorld(t, func(w *world) {
 		commands := w.get("/cluster/info").ok().items("worker_protocol.server_capabilities.supported_workflow_task_commands")

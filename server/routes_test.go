@@ -43,6 +43,10 @@ var endpoints = []endpoint{
 	{"POST", "/worker/activity-tasks/{task}/complete", workers},
 	{"POST", "/worker/activity-tasks/{task}/fail", workers},
 	{"POST", "/worker/query-tasks/poll", workers},
+	{"POST", "/worker/query-tasks/{task}/complete", workers},
+	{"POST", "/worker/query-tasks/{task}/fail", workers},
+	{"POST", "/worker/update-validation-tasks/{task}/approve", workers},
+	{"POST", "/worker/update-validation-tasks/{task}/reject", workers},
 	{"POST", "/worker/register", []string{"worker", "admin"}},
 	{"POST", "/worker/heartbeat", workers},
 	{"DELETE", "/worker/registrations/{worker}", workers},
@@ -51,6 +55,14 @@ var endpoints = []endpoint{
 	{"GET", "/workflows", operators},
 	{"POST", "/workflows/{workflow}/signal/{name}", operators},
 	{"POST", "/workflows/{workflow}/runs/{run}/signal/{name}", operators},
+	{"POST", "/workflows/{workflow}/query/{name}", operators},
+	{"POST", "/workflows/{workflow}/runs/{run}/query/{name}", operators},
+	{"POST", "/workflows/{workflow}/update/{name}", operators},
+	{"POST", "/workflows/{workflow}/runs/{run}/update/{name}", operators},
+	{"GET", "/workflows/{workflow}/updates/{update}", operators},
+	{"GET", "/workflows/{workflow}/message-streams", operators},
+	{"GET", "/workflows/{workflow}/message-streams/{stream}", operators},
+	{"POST", "/workflows/{workflow}/message-streams/{stream}/messages", operators},
 	{"POST", "/workflows/{workflow}/cancel", operators},
 	{"POST", "/workflows/{workflow}/runs/{run}/cancel", operators},
 	{"POST", "/workflows/{workflow}/request-cancellation", operators},
@@ -73,6 +85,7 @@ func (s scene) pathOf(e endpoint) string {
 	return strings.NewReplacer(
 		"/worker/workflow-tasks/{task}", s.workflow.path, "/worker/activity-tasks/{task}", s.activity.path,
 		"{workflow}", s.run.id, "{run}", s.run.runID, "{worker}", s.worker.id, "{namespace}", "default", "{name}", "go",
+		"{task}", s.workflow.text("task_id"), "{update}", "first", "{stream}", "orders",
 	).Replace(e.path)
 }
 
