@@ -12,7 +12,9 @@ import (
 func TestAnOfficialWorkerCompletesARun(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		f.start(order("a"))
-		equal(t, "the standing", engine.Standing{Status: protocol.Running, Seen: 1}, f.decide(f.take(forWorkflow("w")), charge()))
+		standing := f.decide(f.take(forWorkflow("w")), charge())
+		budget := history.Budget{Events: 2, Bytes: standing.Budget.Bytes, FanOut: 1, Open: 1}
+		equal(t, "the standing", engine.Standing{Status: protocol.Running, Seen: 1, Budget: budget}, standing)
 
 		activity, result := f.take(forActivity("w")), protocol.Result{Value: text("paid")}
 		_, err := f.Finish(f.ctx, activity, result)
@@ -20,8 +22,9 @@ func TestAnOfficialWorkerCompletesARun(t *testing.T) {
 		_, err = f.Finish(f.ctx, activity, result)
 		wantError(t, protocol.LeaseLost, err)
 
-		standing := f.decide(f.take(forWorkflow("w")), &protocol.CompleteWorkflow{Result: text("receipt")})
-		equal(t, "the standing", engine.Standing{Status: protocol.Completed, Seen: 4}, standing)
+		standing = f.decide(f.take(forWorkflow("w")), &protocol.CompleteWorkflow{Result: text("receipt")})
+		budget = history.Budget{Events: 5, Bytes: standing.Budget.Bytes, FanOut: 1}
+		equal(t, "the standing", engine.Standing{Status: protocol.Completed, Seen: 4, Budget: budget}, standing)
 		f.wantHistory("a", "WorkflowStarted", "ActivityScheduled", "ActivityStarted", "ActivityCompleted", "WorkflowCompleted")
 	})
 }

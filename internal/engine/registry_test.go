@@ -22,6 +22,10 @@ func (f *fixture) wantWorker(id string, want *store.Worker) {
 	f.t.Helper()
 	got, err := f.Worker(f.ctx, id)
 	must(f.t, err)
+	if got != nil {
+		got = new(*got)
+		got.HeardAt = 0
+	}
 	equal(f.t, "the registration of "+id, want, got)
 }
 
