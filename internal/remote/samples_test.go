@@ -12,7 +12,7 @@ import (
 
 var engineType = reflect.TypeFor[protocol.Engine]()
 
-// samples returns a request and a reply for the method, with every field set.
+// samples returns a request and a reply for the method, with every field set that is sent.
 func samples(m reflect.Method) (request, reply reflect.Value) {
 	return sample(m.Type.In(1), "x"), sample(m.Type.Out(0), "x")
 }
@@ -36,7 +36,9 @@ func sample(t reflect.Type, name string) reflect.Value {
 	switch t.Kind() {
 	case reflect.Struct:
 		for field, value := range v.Fields() {
-			value.Set(sample(field.Type, field.Name))
+			if field.Tag.Get("cbor") != "-" {
+				value.Set(sample(field.Type, field.Name))
+			}
 		}
 	case reflect.Pointer:
 		v.Set(sample(t.Elem(), name).Addr())
