@@ -32,7 +32,9 @@ const crowd = `
 	INSERT INTO perdure_receipts SELECT id, 1, 1, 0, NULL FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_tasks SELECT id, 0, namespace, queue, 0, workflow, id, '', '', repeat(workflow_id, id::int % 2), id % 2, 0, 0, NULL FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_messages (namespace, workflow_id, node, sent_at, body) SELECT namespace, workflow_id, '', id, '\xa0' FROM perdure_runs WHERE id > 1000;
-	INSERT INTO perdure_workers SELECT namespace, workflow_id, '', id FROM perdure_runs WHERE id > 1000`
+	INSERT INTO perdure_requests SELECT namespace, workflow_id, 'key', id, 0, 0 FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_attributes SELECT id, '\x80' FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_workers SELECT namespace, workflow_id, queue, '\xa0', id FROM perdure_runs WHERE id > 1000`
 
 type plan struct {
 	Type     string  `json:"Node Type"`
@@ -91,7 +93,7 @@ func TestNoStatementReadsMuchOfALargeTable(t *testing.T) {
 
 	mu.Lock()
 	defer mu.Unlock()
-	for _, table := range []string{"runs", "history", "inbox", "tasks", "receipts", "messages", "workers"} {
+	for _, table := range []string{"runs", "history", "inbox", "tasks", "receipts", "messages", "workers", "requests", "attributes"} {
 		if !planned["perdure_"+table] {
 			t.Errorf("no plan for the %s was seen", table)
 		}
@@ -107,7 +109,8 @@ func commitEverything(t *testing.T, s *store.Store, key int64) kernel.Run {
 	for _, w := range []*store.Write{{Tasks: []store.TaskWrite{{}}}, {Tasks: []store.TaskWrite{{}}}, {Tasks: []store.TaskWrite{{Removed: true}}}} {
 		w.Before, w.Held = run, message
 		run.Version, run.Last, run.Held = run.Version+1, run.Last+1, 1
-		w.After = run
+		w.After, w.Attributes = run, &history.Attributes{}
+		w.Requests = map[kernel.Request]kernel.Receipt{"key": {}}
 		w.Events.Append(history.Event{Seq: run.Last, Body: &history.WorkflowStarted{}})
 		check := &store.Write{Before: run, After: run}
 		must(t, errors.Join(s.Commit(t.Context(), []*store.Write{w}), s.Commit(t.Context(), []*store.Write{check})))
@@ -122,7 +125,7 @@ func commitEverything(t *testing.T, s *store.Store, key int64) kernel.Run {
 	return run
 }
 
-// exercise leaves out the queries that are meant to read every task.
+// exercise leaves out the queries that are meant to read every task, or every question.
 func exercise(t *testing.T, s *store.Store, pool *pgxpool.Pool, key int64) {
 	t.Helper()
 	ctx, run := t.Context(), commitEverything(t, s, key)
@@ -138,9 +141,13 @@ func exercise(t *testing.T, s *store.Store, pool *pgxpool.Pool, key int64) {
 	ran(s.List(ctx, "default", protocol.ListRequest{Limit: 100}))
 	ran(s.List(ctx, "default", protocol.ListRequest{WorkflowID: "run2001", Limit: 100}))
 	ran(s.Worker(ctx, "default", "absent"))
+	ran(s.Workers(ctx, "default", "default", 200))
+	ran(s.Workers(ctx, "default", "unserved", 200))
 	ran(s.TouchWorker(ctx, "default", "run2001", 5000))
 	ran(s.RemoveWorker(ctx, "default", "run2002"))
-	_, _, err := s.OccupiedLines(ctx)
+	_, _, err := s.Request(ctx, run.Key, "key")
+	must(t, err)
+	_, _, err = s.OccupiedLines(ctx)
 	must(t, errors.Join(err, s.RemoveSilentWorkers(ctx, 1010), s.Jostle(ctx, run.Key)))
 	if _, err := s.Outcome(ctx, run); err == nil {
 		t.Error("an open run has an outcome")
@@ -150,6 +157,8 @@ func exercise(t *testing.T, s *store.Store, pool *pgxpool.Pool, key int64) {
 	must(t, err)
 	defer func() { must(t, begun.Rollback(ctx)) }()
 	tx, attempt := store.Tx{Tx: postgres.Adapt(begun)}, protocol.StepAttempt{RunID: run.ID, Step: 1, Number: 1}
+	ran(tx.Lock(ctx, run.Key))
+	ran(tx.Request(ctx, run.Key, "key"))
 	ran(tx.Beginning(ctx, run.Key))
 	ran(tx.Hold(ctx, run.Key, history.Event{Body: &history.SignalReceived{}}))
 	ran(tx.Reserve(ctx, attempt))

@@ -17,6 +17,7 @@ import (
 
 	"github.com/perdure-dev/perdure"
 	"github.com/perdure-dev/perdure/flow"
+	"github.com/perdure-dev/perdure/internal/avro"
 	"github.com/perdure-dev/perdure/internal/dbtest"
 	"github.com/perdure-dev/perdure/internal/engine"
 	"github.com/perdure-dev/perdure/internal/kernel"
@@ -82,6 +83,7 @@ var (
 	reach   = flow.Workflow[string, string]{Name: "reach"}
 	echo    = flow.Activity[string, string]{Name: "echo"}
 	proceed = flow.Signal[string]{Name: "proceed"}
+	tier    = flow.Attribute[string]{Name: "Tier"}
 )
 
 // handleReach leaves runs open in the first era, and lets them finish in the second.
@@ -144,6 +146,11 @@ func (d deployment) fill() {
 	must(t, errOf(d.client.Terminate(d.ctx, "terminated", "enough")))
 	start("repeated")
 	must(t, errOf(reach.With(flow.Options{AgainIfClosed: true}).Start(d.ctx, d.client, "repeated", "sleeping")))
+	must(t, errOf(reach.Start(d.ctx, d.client, "keyed", "receiving")))
+	must(t, errOf(proceed.SendOnce(d.ctx, d.client, "keyed", "key", "first")))
+	must(t, errOf(reach.Result(d.ctx, d.client, "keyed")))
+	again := flow.Options{AgainIfClosed: true, Attributes: []flow.AttributeValue{tier.With("gold")}}
+	must(t, errOf(reach.With(again).Start(d.ctx, d.client, "keyed", "receiving")))
 	start("parent")
 	stop()
 
@@ -160,6 +167,9 @@ func (d deployment) fill() {
 	}
 	must(t, errOf(proceed.Send(d.ctx, d.client, "leased", "held")))
 
+	// An answer that nobody here waits for is left for other engines.
+	must(t, errOf(served.Answer(d.ctx, protocol.Answer{ID: "late", Result: []byte(avro.NullFrame)})))
+
 	_, err = core.CreateNamespace(d.ctx, &store.Namespace{Name: "other", Description: "Ünïcode\tand \\N"})
 	must(t, err)
 
@@ -172,10 +182,12 @@ func (d deployment) fill() {
 func (d deployment) finish() {
 	d.work(d.handleReach("new"))
 	must(d.t, errOf(proceed.Send(d.ctx, d.client, "receiving", "sent")))
+	must(d.t, errOf(proceed.SendOnce(d.ctx, d.client, "keyed", "key", "repeat")))
+	must(d.t, errOf(proceed.Send(d.ctx, d.client, "keyed", "second")))
 	for state, want := range map[string]string{
 		"completed": "old old", "failed": "out of stock", "terminated": "enough",
 		"sleeping": "old new", "queued": "old new", "parked": "old new", "retrying": "old new", "stepping": "old new",
-		"receiving": "old sent", "leased": "new held", "new": "new new", "repeated": "old new", "child": "its parent closed as terminated",
+		"keyed": "second", "receiving": "old sent", "leased": "new held", "new": "new new", "repeated": "old new", "child": "its parent closed as terminated",
 	} {
 		got, err := reach.Result(d.ctx, d.client, state)
 		if err != nil {
@@ -188,6 +200,9 @@ func (d deployment) finish() {
 	runs, err := (*engine.Engine)(d.Engine).InProcess(protocol.DefaultNamespace).List(d.ctx, protocol.ListRequest{WorkflowID: "repeated", Limit: 10})
 	must(d.t, err)
 	equal(d.t, 2, len(runs.Runs))
+	runs, err = (*engine.Engine)(d.Engine).InProcess(protocol.DefaultNamespace).List(d.ctx, protocol.ListRequest{WorkflowID: "keyed", Limit: 1})
+	must(d.t, err)
+	equal(d.t, 1, len(runs.Runs[0].Attributes))
 }
 
 func dump(t *testing.T, db dbtest.DB) []string {
