@@ -182,7 +182,7 @@ func (x *Execution) run(stirred bool) {
 		if crash := x.scheduler.Run(); crash != nil {
 			x.fail(faultOf(crash))
 		}
-		if x.scheduler.Halted() || !(stirred && x.satisfyCondition() || x.startUpdate()) {
+		if more := !x.scheduler.Halted() && (stirred && x.satisfyCondition() || x.startUpdate()); !more {
 			return
 		}
 	}
