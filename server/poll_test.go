@@ -159,9 +159,10 @@ func TestIdlePollsCostNoQueries(t *testing.T) {
 		if n := w.queriesDuring(func() { round(0) }); n < int64(len(workers)) {
 			w.Fatalf("counted %d queries, too few to have looked up %d workers", n, len(workers))
 		}
+		round(1) // a PHP worker's polls may all have ended early in that one, so it did not count as idle
 		w.equal(w.queriesDuring(func() {
 			for n := range rounds {
-				w.takes(pollTimeout, func() { round(1 + n) })
+				w.takes(pollTimeout, func() { round(2 + n) })
 			}
 		}), int64(0))
 
