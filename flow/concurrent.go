@@ -46,8 +46,8 @@ func InOrder[F Awaitable](ctx *Context, futures ...F) iter.Seq2[int, F] {
 }
 
 // Race returns the index and the error of the first future to get its outcome, or -1
-// if there is none. It cancels the others and does not wait for them. A signal that
-// loses stays for the next receive.
+// if there is none. It cancels the others and does not wait for them. The signal of a
+// [Signal.Go] that loses stays for the next receive; what a coroutine has received does not.
 func Race(ctx *Context, futures ...Awaitable) (winner int, err error) {
 	for i, f := range InOrder(ctx, futures...) {
 		err := f.Wait(ctx)

@@ -164,3 +164,49 @@ func TestBudgetIsTheSameOnReplay(t *testing.T) {
 		w.equal([]any{len(seen), seen[2].Pressure, seen[3].Pressure, seen[4].FanOut}, []any{5, flow.PressureOK, flow.PressureApproaching, int64(1)})
 	})
 }
+
+func TestCarriedSignalStillCameBeforeItsDeadline(t *testing.T) {
+	for name, late := range map[string]bool{"in time": false, "late": true} {
+		t.Run(name, func(t *testing.T) {
+			inEachMode(t, func(w *world) {
+				deadline := time.Now().Add(time.Minute)
+				if w.start(); late {
+					w.pass(2 * time.Minute)
+				}
+				w.put(5)
+				w.pass(time.Hour)
+				w.serve(twoRuns(func(*flow.Context) error { return nil }, func(ctx *flow.Context) (bool, error) {
+					_, err := put.ReceiveUntil(ctx, deadline)
+					return errors.Is(err, flow.ErrTimeout), nil
+				}))
+				w.equal(result[bool](w), late)
+			})
+		})
+	}
+}
+
+func TestNewRunHasItsSignalsBeforeItsCodeBegins(t *testing.T) {
+	drain := func(ctx *flow.Context) (got []int, _ error) {
+		for next := put.Go(ctx); next.Ready(); next = put.Go(ctx) {
+			n, _ := next.Get(ctx)
+			got = append(got, n)
+		}
+		return got, nil
+	}
+	t.Run("carried", func(t *testing.T) {
+		inEachMode(t, func(w *world) {
+			w.start()
+			w.put(1)
+			w.put(2)
+			w.serve(twoRuns(func(*flow.Context) error { return nil }, drain))
+			w.equal(result[[]int](w), []int{1, 2})
+		})
+	})
+	t.Run("sent with the start", func(t *testing.T) {
+		inEachMode(t, func(w *world) {
+			w.serve(handler(drain))
+			w.must(errOf(script[[]int]().SignalWithStart(w.ctx, w.client, id, flow.None{}, put.With(3))))
+			w.equal(result[[]int](w), []int{3})
+		})
+	})
+}

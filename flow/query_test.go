@@ -2,6 +2,7 @@ package flow_test
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -129,5 +130,54 @@ func TestQueriesThatCannotBeAnswered(t *testing.T) {
 		over, cancel := context.WithCancel(w.ctx)
 		cancel()
 		w.is(errOf(soFar.Ask(over, w.client, id, flow.None{})), context.Canceled)
+	})
+}
+
+func TestQueryWaitsForABusyWorkerToRecordASideEffect(t *testing.T) {
+	inEachMode(t, func(w *world) {
+		hog := flow.Workflow[flow.None, int]{Name: "hog"}
+		w.serveWith(flow.WorkerConfig{MaxWorkflows: 1}, func(worker *flow.Worker) {
+			hog.Handle(worker, func(ctx *flow.Context, _ flow.None) (int, error) {
+				return flow.Step(ctx, "slow", func(context.Context) (int, error) { time.Sleep(8 * time.Second); return 0, nil })
+			})
+			handler(func(ctx *flow.Context) (total int, _ error) {
+				for answerWith(ctx, &total); ; {
+					n, _ := put.Receive(ctx)
+					n, _ = flow.SideEffect(ctx, "draw", func() int { return n })
+					total += n
+				}
+			})(worker)
+		})
+		w.start()
+		w.settle()
+		w.must(errOf(hog.Start(w.ctx, w.client, "hog", flow.None{})))
+		w.settle()
+		w.put(1)
+		w.put(2)
+		w.equal(w.soFar(), 3)
+	})
+}
+
+func TestStuckQueryHandlerHoldsUpNoOtherForGood(t *testing.T) {
+	inEachMode(t, func(w *world) {
+		hang, release := flow.Query[flow.None, int]{Name: "hang"}, make(chan struct{})
+		defer close(release)
+		var once atomic.Bool
+		w.serve(handler(func(ctx *flow.Context) (int, error) {
+			answerWith(ctx, new(7))
+			hang.Handle(ctx, func(flow.None) (int, error) {
+				if !once.Swap(true) {
+					<-release
+				}
+				return 0, nil
+			})
+			return put.Receive(ctx)
+		}))
+		w.start()
+		impatient, cancel := context.WithTimeout(w.ctx, time.Second)
+		defer cancel()
+		w.is(errOf(hang.Ask(impatient, w.client, id, flow.None{})), context.DeadlineExceeded)
+		w.pass(10 * time.Second)
+		w.equal(w.soFar(), 7)
 	})
 }

@@ -42,7 +42,7 @@ func TestUpdateAndQuery(t *testing.T) {
 		s.workflow("update", "a", "deposit", `"2"`).fails(2, "takes an integer as argument 1, and was given a string")
 		s.workflow("update", "a", "deposit", "2", "--wait=soon").fails(2, "requested, accepted, completed")
 		s.workflow("update-result", "a", "v").fails(5, `no update "v"`)
-		s.workflow("query", "a", "total").fails(5, "it declares balance")
+		s.workflow("query", "a", "total").fails(5, `it declares "balance"`)
 	})
 }
 

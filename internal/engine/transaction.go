@@ -23,12 +23,16 @@ type transaction struct {
 	store.Tx
 }
 
-func (tx transaction) Start(ctx context.Context, request protocol.StartRequest) (reply protocol.StartReply, err error) {
+func (tx transaction) Start(ctx context.Context, request protocol.StartRequest) (protocol.StartReply, error) {
+	return tx.start(ctx, request, 0)
+}
+
+func (tx transaction) start(ctx context.Context, request protocol.StartRequest, signals int) (reply protocol.StartReply, err error) {
 	e := tx.namespace.engine
 	key, err := tx.namespace.key(request.WorkflowID)
 	for state := kernel.New(key); err == nil; state, err = tx.Beginning(ctx, key) {
 		now := e.now()
-		start := kernel.Start{StartRequest: request, RunID: e.ids.next(now)}
+		start := kernel.Start{StartRequest: request, RunID: e.ids.next(now), Signals: signals}
 		change, err := state.Apply(start, now, &e.env)
 		if err != nil || state.Run.ID != start.RunID {
 			return start.Reply(state), err
@@ -85,7 +89,7 @@ func (tx transaction) Signal(ctx context.Context, request protocol.SignalRequest
 	case err != nil:
 		return reply, e.storeError(ctx, err)
 	case start != nil && refusal == nil && (run.ID.IsZero() || run.Status != protocol.Running && start.AgainIfClosed):
-		started, err := tx.Start(ctx, *start)
+		started, err := tx.start(ctx, *start, 1)
 		if errors.Is(err, protocol.StartMismatch) || err == nil && started.Existed { // another has just started it
 			return tx.Signal(ctx, request)
 		} else if err != nil {

@@ -39,7 +39,7 @@ func messageSamples(terms Terms, failure Failure, timer TimerRef, child ChildRef
 		&TimerScheduled{TimerRef: timer, Site: "shop.go:20"},
 		&TimerFired{timer},
 		&TimerCancelled{timer},
-		&SignalReceived{Name: "approve", Input: value, RequestID: "request-1", Restart: &Restart{"place-order", "orders", value, terms, tags}, Routing: routing},
+		&SignalReceived{Name: "approve", Input: value, RequestID: "request-1", Restart: &Restart{"place-order", "orders", value, terms, tags}, AcceptedAt: 1, Routing: routing},
 		&SignalApplied{Step: 3, Name: "approve", Signal: 12, Unreadable: true, Value: value},
 		&ChildWorkflowScheduled{ChildRef: child, Queue: "parcels", Input: value, Terms: terms, OnClose: Terminate, Site: "shop.go:60", Wakes: true, Tags: tags},
 		&ConditionWaitOpened{ConditionRef: condition, Deadline: timer.FireAt, Streams: []string{"orders"}, Site: "shop.go:70", Reported: true},

@@ -7,6 +7,8 @@ type SignalReceived struct {
 	RequestID string  `cbor:"3,keyasint,omitempty"`
 	// Restart is the run to start for the signal, should this one close without receiving it.
 	Restart *Restart `cbor:"4,keyasint,omitempty"`
+	// AcceptedAt is when the first run that had it did, if this one took it over.
+	AcceptedAt Time `cbor:"5,keyasint,omitempty"`
 	Routing
 }
 

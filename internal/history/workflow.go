@@ -20,8 +20,8 @@ type WorkflowStarted struct {
 
 	ContinuedFrom RunID   `cbor:"16,keyasint,omitzero"`
 	Origin        *Origin `cbor:"17,keyasint,omitempty"` // if any run before it has continued as new
-	// Preloaded is how many of the next events bring the streams of the run before. Go
-	// code starts after them.
+	// Preloaded is how many of the next events bring the messages that the run starts with.
+	// Go code starts after them.
 	Preloaded   int64 `cbor:"18,keyasint,omitempty"`
 	EventBudget int64 `cbor:"19,keyasint,omitempty"` // if the engine's limit called for a smaller one
 }

@@ -47,7 +47,12 @@ func (s *State) foldMessage(e history.Event) {
 
 // arrived keeps a message until it is handled, since the next run may need it.
 func (s *State) arrived(e history.Event) {
-	put(&s.unhandled, e.Seq, e.Body.(history.Message))
+	message := e.Body.(history.Message)
+	if signal, ok := message.(*history.SignalReceived); ok && signal.AcceptedAt == 0 {
+		dated := *signal
+		dated.AcceptedAt, message = e.Time, &dated
+	}
+	put(&s.unhandled, e.Seq, message)
 	s.unhandledBytes += e.Size()
 	s.noteRequest(e.Body)
 	if s.lastNews = e.Seq; history.NewUpdate(e.Body) == nil {

@@ -28,7 +28,7 @@ func (in Signal) apply(t *transition) error {
 		case in.Refusal != nil:
 			return in.Refusal
 		case !t.Exists() || !t.Open() && start.AgainIfClosed:
-			t.begin(Start{StartRequest: *start, RunID: t.env.NewRunID(t.now)})
+			t.begin(Start{StartRequest: *start, RunID: t.env.NewRunID(t.now), Signals: 1})
 			message.Restart = nil
 			t.record(message)
 			return nil

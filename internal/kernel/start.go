@@ -11,8 +11,10 @@ import (
 // Start begins the instance's run, or does as the request says if it has one.
 type Start struct {
 	protocol.StartRequest
-	RunID  history.RunID
-	parent *history.Link
+	RunID history.RunID
+	// Signals is how many its commit also holds, which the code sees before it begins.
+	Signals int
+	parent  *history.Link
 }
 
 func (Start) needsNoRun() {}
@@ -80,7 +82,7 @@ func (t *transition) begin(in Start) {
 	t.open(in.RunID, &history.WorkflowStarted{
 		Workflow: in.Workflow, Queue: in.Queue, Input: in.Input, Tags: in.Tags,
 		Deadlines: history.Deadlines{Run: deadline(from, in.RunTimeout), Execution: deadline(from, in.ExecutionTimeout)},
-		Terms:     in.Terms, Parent: in.parent, BeginAt: beginAt, RequestID: in.RequestID,
+		Terms:     in.Terms, Parent: in.parent, BeginAt: beginAt, RequestID: in.RequestID, Preloaded: int64(in.Signals),
 	})
 }
 

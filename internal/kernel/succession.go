@@ -45,6 +45,9 @@ func (t *transition) handOver(status protocol.Status, outcome history.Body, id h
 		}
 	}
 	t.failOpenUpdates()
+	for last.Profile == Native && len(rest) > 0 && rest[0].Type() == history.TypeSignalReceived { // none may pass an update
+		preloaded, rest = append(preloaded, rest[0]), rest[1:]
+	}
 
 	next.Preloaded = int64(len(preloaded))
 	t.open(id, next)
@@ -106,7 +109,7 @@ func (t *transition) restartForSignals() {
 	first := signals[0].(*history.SignalReceived)
 	r := first.Restart
 	first.Restart = nil
-	t.begin(Start{RunID: id, StartRequest: protocol.StartRequest{Workflow: r.Workflow, Queue: r.Queue, Input: r.Input, Terms: r.Terms, Tags: r.Tags}})
+	t.begin(Start{RunID: id, Signals: len(signals), StartRequest: protocol.StartRequest{Workflow: r.Workflow, Queue: r.Queue, Input: r.Input, Terms: r.Terms, Tags: r.Tags}})
 	for _, signal := range signals {
 		t.record(signal)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/perdure-dev/perdure/internal/avro"
@@ -84,7 +85,7 @@ func (c Contract) Admit(kind MessageKind, name string, input history.Payload) er
 	var known []string
 	for _, h := range c.Handlers {
 		if h.Kind == kind {
-			known = append(known, h.Name)
+			known = append(known, strconv.Quote(h.Name))
 		}
 	}
 	return UnknownName.Errorf("workflow %q has no %s %q; it declares %.500s", c.Workflow, kind, name, cmp.Or(strings.Join(known, ", "), "none"))
@@ -94,7 +95,7 @@ func (h *Handler) misfit(input history.Payload) string {
 	rest, given := h.Parameters, argumentKinds(input)
 	for i, kind := range given {
 		if len(rest) == 0 {
-			return fmt.Sprintf("takes at most %d arguments, and was given %d", i, len(given))
+			return fmt.Sprintf("was given too many arguments: %d, where it takes %d", len(given), i)
 		}
 		if wanted := rest[0].Kinds; len(wanted) > 0 && !slices.Contains(wanted, kind) {
 			return fmt.Sprintf("takes %v as argument %d, and was given %v", wanted[0], i+1, kind)

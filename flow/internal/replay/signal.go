@@ -27,7 +27,7 @@ func (w signalWait) missedBy(signal history.Event) bool {
 }
 
 func isPast(deadline *protocol.Deadline, signal history.Event) bool {
-	return deadline != nil && deadline.At != 0 && signal.Time >= deadline.At
+	return deadline != nil && deadline.At != 0 && cmp.Or(signal.Body.(*history.SignalReceived).AcceptedAt, signal.Time) >= deadline.At
 }
 
 func (x *Execution) mailbox(name string) *mailbox {

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -58,6 +59,7 @@ func (w *worker) answerQueries(ctx context.Context, workflows []string) {
 				defer done()
 				r := rs.acquire(q.RunID)
 				defer rs.release(ctx, w, q.RunID, r)
+				defer context.AfterFunc(asking, func() { rs.abandon(q.RunID, r) })()
 				if answer, err := r.answer(asking, w, q); err == nil { // or else it is asked again
 					answer.ID = q.ID
 					_, _ = persist(asking, w, asking.Done(), w.Engine.Answer, answer)
@@ -83,11 +85,22 @@ func (rs *readers) acquire(id history.RunID) *reader {
 	return r
 }
 
+// abandon gives later queries a new reader, as this one's handler may never return.
+func (rs *readers) abandon(id history.RunID, r *reader) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	if rs.inUse[id] == r {
+		delete(rs.inUse, id)
+	}
+}
+
 func (rs *readers) release(polling context.Context, w *worker, id history.RunID, r *reader) {
 	rs.mu.Lock()
-	if r.users--; r.users == 0 {
+	if r.users--; r.users == 0 && rs.inUse[id] == r {
 		delete(rs.inUse, id)
 		rs.idle.Add(id, r)
+	} else if r.users == 0 {
+		w.runs.discard(r.execution)
 	}
 	rs.mu.Unlock()
 	if polling.Err() != nil {
@@ -106,12 +119,14 @@ func (rs *readers) trim(w *worker, size int) {
 	}
 }
 
+var errNotYet = errors.New("the query cannot be answered yet")
+
 func (r *reader) answer(ctx context.Context, w *worker, q protocol.Question) (answer protocol.Answer, err error) {
 	select {
 	case r.turn <- struct{}{}:
 		defer func() { <-r.turn }()
-	case <-ctx.Done():
-		return answer, ctx.Err()
+	case <-time.After(recordWithin): // one run must not take every slot
+		return answer, errNotYet
 	}
 	for {
 		fresh := r.execution == nil
@@ -119,7 +134,9 @@ func (r *reader) answer(ctx context.Context, w *worker, q protocol.Question) (an
 			r.execution, r.known = replay.New(q.Workflow, w.Workflows[q.Workflow], history.Run(q.RunRef)), 0
 		}
 		x := r.execution
-		if err = r.catchUp(ctx, w, q); err == nil {
+		if err = r.catchUp(ctx, w, q); err == nil && x.Stalled() && q.Status == protocol.Running {
+			err = errNotYet // its answer would lack a message that has been acknowledged
+		} else if err == nil {
 			answer = x.Query(q.Name, q.Input)
 		}
 		if err != nil || x.Fault() != nil || x.Stalled() {
