@@ -49,6 +49,7 @@ func post(ctx context.Context, client *http.Client, url, body string) error {
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("X-Durable-Workflow-Protocol-Version", "1.20")
+	request.Header.Set("X-Durable-Workflow-Control-Plane-Version", "2")
 	response, err := client.Do(request)
 	if err != nil {
 		return err
