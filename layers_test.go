@@ -13,8 +13,8 @@ const module = "github.com/perdure-dev/perdure"
 // after it.
 var layers = []string{
 	"cmd", "examples", "internal/cli", "internal/crashtest", "internal/clustertest", "internal/bench", "internal/dbcopy", "internal/dbtest",
-	"server", "flowtest", "", "postgres", "flow", "sqlite", "internal/remote",
-	"internal/engine", "internal/store", "internal/kernel", "internal/protocol", "internal/history",
+	"server", "flowtest", "", "postgres", "flow", "sqlite", "s3", "internal/remote",
+	"internal/engine", "internal/payload", "internal/store", "internal/kernel", "internal/protocol", "internal/history",
 	"durable", "internal/avro", "internal/release",
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/perdure-dev/perdure/flow"
 	"github.com/perdure-dev/perdure/internal/engine"
+	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
 )
@@ -31,6 +32,10 @@ type Config struct {
 	Logger *slog.Logger
 	// Limits should be the same for every engine on the database.
 	Limits Limits
+	// Payloads says where large values go. The zero value works.
+	Payloads Payloads
+	// Admission, if it names a file, stops the engine before its disks are full.
+	Admission Admission
 }
 
 // Limits bound one run. Zero stands for the default. Go code that passes one is
@@ -64,11 +69,25 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	if l := config.Limits; min(l.PendingActivities, l.PendingChildren, l.PendingTimers, l.PendingSignals, l.PendingUpdates, l.HistoryEvents) < 0 {
 		return nil, protocol.Invalid.Errorf("a limit cannot be negative")
 	}
+	log := cmp.Or(config.Logger, slog.Default())
+	payloads, err := config.Payloads.open(ctx)
+	if err := cmp.Or(err, config.Admission.check()); err != nil {
+		return nil, err
+	}
 	driver, err := config.DB.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	core := engine.Open(ctx, engine.Config{Driver: driver, Logger: cmp.Or(config.Logger, slog.Default()), Now: time.Now, Limits: protocol.Limits(config.Limits)})
+	if payloads.Folder != "" && driver.Folder() == "" {
+		log.Warn("large values go in a folder, which every node on this database must share; if there are several, leave it out or use S3")
+	}
+	if b := payloads.Bucket; b != nil && b.Problem != "" {
+		log.Warn("S3 cannot be used for large values", "configuration_error", b.Problem)
+	}
+	core := engine.Open(ctx, engine.Config{
+		Driver: driver, Logger: log, Now: time.Now, Limits: protocol.Limits(config.Limits),
+		Payloads: payloads, Admission: admission.Gate(config.Admission),
+	})
 	return (*Engine)(core), nil
 }
 

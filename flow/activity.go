@@ -93,9 +93,9 @@ func activityOutcome[T any](ctx *Context, step *replay.Step) (value T, failure e
 	var err error
 	switch event := step.Outcome.Body.(type) {
 	case *history.ActivityCompleted:
-		value, err = decodeResult[T](event.Result)
+		value, err = decodeResult[T](ctx.execution.Value(event.Result))
 	case *history.ActivityFailed:
-		failure, err = errorOf(&event.Failure)
+		failure, err = ctx.errorOf(event.Failure)
 	case *history.ActivityTimedOut:
 		failure = &TimeoutError{event.Name, string(event.Kind)}
 	}

@@ -89,13 +89,13 @@ func (wf Workflow[In, Out]) child(ctx *Context, relation history.Relation, id st
 
 func childOutcome[Out any](ctx *Context, step *replay.Step) (out Out, err error) {
 	if event, ok := step.Outcome.Body.(*history.ChildRunCompleted); ok {
-		if out, err = decodeResult[Out](event.Result); err != nil {
+		if out, err = decodeResult[Out](ctx.execution.Value(event.Result)); err != nil {
 			ctx.parkAt(step, "the other workflow's result does not decode: "+err.Error())
 		}
 		return out, nil
 	}
 	f := step.Outcome.Body.(interface{ Failed() *history.ChildFailure }).Failed()
-	cause, err := errorOf(&f.Failure)
+	cause, err := ctx.errorOf(f.Failure)
 	switch {
 	case err != nil:
 		ctx.parkAt(step, "the other workflow's error does not decode: "+err.Error())

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/perdure-dev/perdure/flow/internal/stored"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
@@ -14,12 +15,24 @@ import (
 // of [Workflow] and [Signal], which know the types. It is safe for concurrent use.
 type Client struct {
 	engine protocol.Engine
+	values *stored.Cache
 }
 
 // NewClient is how package perdure makes a Client. Applications get theirs from
 // Engine.Client or [Dial].
 func NewClient(engine protocol.Engine) *Client {
-	return &Client{engine}
+	return &Client{engine, stored.NewCache(func(ctx context.Context, r history.Reference) (history.Payload, error) { return engine.Fetch(ctx, r) })}
+}
+
+// load fetches an outcome's value, or its failure's details, if that is stored outside history.
+func (c *Client) load(ctx context.Context, outcome protocol.Result) (_ protocol.Result, err error) {
+	if outcome.Failure == nil {
+		outcome.Value, err = c.values.Load(ctx, outcome.Value)
+	} else {
+		outcome.Failure = new(*outcome.Failure)
+		outcome.Failure.Details, err = c.values.Load(ctx, outcome.Failure.Details)
+	}
+	return outcome, err
 }
 
 // Terminate closes the workflow's run at once, without telling its code. Steps and

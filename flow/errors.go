@@ -39,6 +39,10 @@ var (
 	// ErrOverLimit means that the run has too many messages pending, too long a history,
 	// or too large a memo.
 	ErrOverLimit error = protocol.OverLimit
+	// ErrTooLarge means that the engine can keep no value of that size.
+	ErrTooLarge error = protocol.TooLarge
+	// ErrDamaged means that a large value is missing from its storage, or has changed there.
+	ErrDamaged error = protocol.Damaged
 	// ErrUnsupported means that the SDK which runs the workflow cannot do what is asked.
 	ErrUnsupported error = protocol.Unsupported
 	// ErrDenied means that a server refused the client's token, or its role.
@@ -150,6 +154,8 @@ func init() {
 	durable.RegisterSentinel("flow.ErrUnanswered", ErrUnanswered)
 	durable.RegisterSentinel("flow.ErrUnset", ErrUnset)
 	durable.RegisterSentinel("flow.ErrOverLimit", ErrOverLimit)
+	durable.RegisterSentinel("flow.ErrTooLarge", ErrTooLarge)
+	durable.RegisterSentinel("flow.ErrDamaged", ErrDamaged)
 	durable.RegisterSentinel("flow.ErrUnsupported", ErrUnsupported)
 	durable.RegisterSentinel("flow.ErrTimeout", ErrTimeout)
 	durable.RegisterSentinel("flow.ErrInvalid", ErrInvalid)

@@ -28,7 +28,7 @@ func failureOf(err error) *history.Failure {
 	if len(failure.Message) > maxMessageSize {
 		failure.Message = strings.ToValidUTF8(failure.Message[:maxMessageSize], "") + "…"
 	}
-	if _, err := errorOf(failure); err != nil || len(failure.Details) > protocol.MaxPayloadSize {
+	if _, err := errorOf(failure); err != nil || len(failure.Details) > protocol.MaxValueSize {
 		failure.Details = nil
 	}
 	return failure
@@ -74,6 +74,11 @@ func errorOf(failure *history.Failure) (revived, err error) {
 	return revived, nil
 }
 
+func (c *Context) errorOf(failure history.Failure) (revived, err error) {
+	failure.Details = c.execution.Value(failure.Details)
+	return errorOf(&failure)
+}
+
 func plainError(failure *history.Failure, fields map[string]any) error {
 	return &durable.Error{Name: failure.Type, Message: failure.Message, Fields: fields}
 }
@@ -81,7 +86,7 @@ func plainError(failure *history.Failure, fields map[string]any) error {
 // causeOf is errorOf for a client, which has no run to park.
 func causeOf(failure *history.Failure) error {
 	cause, err := errorOf(failure)
-	if err != nil { // its type has changed, but its name and message still say something
+	if err != nil { // its type has changed or its details were not fetched, but its name and message still say something
 		return plainError(failure, nil)
 	}
 	return cause

@@ -37,13 +37,16 @@ func (q Query[In, Out]) Ask(ctx context.Context, client *Client, workflowID stri
 		return out, fmt.Errorf("query %q: %w", q.Name, err)
 	}
 	reply, err := client.engine.Query(ctx, protocol.QueryRequest{RunRef: protocol.RunRef{WorkflowID: workflowID}, Name: q.Name, Input: arguments})
+	if err != nil {
+		return out, err
+	}
+	answer, err := client.load(ctx, protocol.Result{Value: reply.Result, Failure: reply.Failure})
 	switch {
 	case err != nil:
-		return out, err
-	case reply.Failure != nil:
-		err = causeOf(reply.Failure)
+	case answer.Failure != nil:
+		err = causeOf(answer.Failure)
 	default:
-		out, err = decodeResult[Out](reply.Result)
+		out, err = decodeResult[Out](answer.Value)
 	}
 	if err != nil {
 		return out, fmt.Errorf("query %q of workflow %q: %w", q.Name, workflowID, err)

@@ -30,18 +30,21 @@ func (r *Run[Out]) RunID() string { return r.ref.RunID.String() }
 // Result waits until the run closes or ctx ends, through any outage of the
 // database. If the workflow failed, the error is a [*RunError] that wraps the
 // workflow's own. A run that is retried or continues as new gives the outcome of the last.
-func (r *Run[Out]) Result(ctx context.Context) (Out, error) {
-	var zero Out
+func (r *Run[Out]) Result(ctx context.Context) (out Out, err error) {
 	outcome, err := r.await(ctx)
 	if err != nil {
-		return zero, err
+		return out, err
 	}
-	if outcome.Status != protocol.Completed {
-		return zero, runError(r.ref.WorkflowID, outcome)
+	loaded, err := outlast(ctx, r.client.load, protocol.Result{Value: outcome.Result, Failure: outcome.Failure})
+	switch {
+	case err != nil:
+	case outcome.Status != protocol.Completed:
+		return out, &RunError{r.ref.WorkflowID, outcome.RunID.String(), Status(outcome.Status), causeOf(loaded.Failure)}
+	default:
+		out, err = decodeResult[Out](loaded.Value)
 	}
-	out, err := decodeResult[Out](outcome.Result)
 	if err != nil {
-		return zero, fmt.Errorf("reading the result of workflow %q: %w", r.ref.WorkflowID, err)
+		return *new(Out), fmt.Errorf("reading the result of workflow %q: %w", r.ref.WorkflowID, err)
 	}
 	return out, nil
 }
@@ -69,8 +72,4 @@ func outlast[Request, Reply any](ctx context.Context, wait func(context.Context,
 			return reply, fmt.Errorf("%w, while the %w", ctx.Err(), err)
 		}
 	}
-}
-
-func runError(workflowID string, outcome protocol.Outcome) *RunError {
-	return &RunError{WorkflowID: workflowID, RunID: outcome.RunID.String(), Status: Status(outcome.Status), Err: causeOf(outcome.Failure)}
 }

@@ -28,9 +28,9 @@ func sideEffect[T any](ctx *Context, name string, fn func() T, site string) (val
 	})
 	var err error
 	if recorded.Failure != nil {
-		failure, err = errorOf(recorded.Failure)
+		failure, err = ctx.errorOf(*recorded.Failure)
 	} else {
-		value, err = decodeResult[T](recorded.Result)
+		value, err = decodeResult[T](ctx.execution.Value(recorded.Result))
 	}
 	if err != nil {
 		ctx.execution.Park(protocol.Fault{Reason: "what the side effect recorded does not decode: " + err.Error(), Site: site})

@@ -117,9 +117,10 @@ func (s Signal[T]) wait(ctx *Context, deadline *protocol.Deadline, site string) 
 		if !arrived {
 			return value, ErrTimeout
 		}
-		value, err = decodeArguments[T](signal.Input)
+		input := ctx.execution.Value(signal.Input)
+		value, err = decodeArguments[T](input)
 		if ctx.execution.Take(step, err != nil); err != nil {
-			ctx.logUnreadable(protocol.SignalMessage, s.Name, step.Outcome.Seq, signal.Input, inStep(s.Name, err))
+			ctx.logUnreadable(protocol.SignalMessage, s.Name, step.Outcome.Seq, input, inStep(s.Name, err))
 		}
 		return value, err
 	})

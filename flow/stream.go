@@ -85,7 +85,7 @@ func (s Stream[T]) Pending(ctx *Context) (count int) {
 // stops with a *durable.ValueError at one whose value is not a T.
 func (s Stream[T]) Peek(ctx *Context, limit int) (messages []Message[T], err error) {
 	for _, m := range ctx.execution.Messages(s.Name) {
-		value, err := decodeArguments[T](m.Input)
+		value, err := decodeArguments[T](ctx.execution.Value(m.Input))
 		if err != nil {
 			return messages, inStep(s.Name, err)
 		}
@@ -143,7 +143,7 @@ func (s Stream[T]) receive(ctx *Context, limit int, deadline *protocol.Deadline,
 	messages, err := s.Peek(ctx, limit)
 	if len(messages) == 0 {
 		ctx.execution.Consume(s.Name, first.Position, true, site)
-		ctx.logUnreadable(protocol.StreamMessage, s.Name, event, first.Input, err)
+		ctx.logUnreadable(protocol.StreamMessage, s.Name, event, ctx.execution.Value(first.Input), err)
 		return nil, err
 	}
 	ctx.execution.Consume(s.Name, messages[len(messages)-1].Position, false, site)

@@ -41,7 +41,7 @@ func (u Update[In, Out]) handle(ctx *Context, validate func(In) error, fn func(*
 			return failureOf(err)
 		},
 		Apply: func(scope *replay.Scope, call *history.UpdateCall) protocol.Result {
-			in, err := decodeArguments[In](call.Input)
+			in, err := decodeArguments[In](ctx.execution.Value(call.Input))
 			if err != nil {
 				ctx.execution.Park(protocol.Fault{Reason: fmt.Sprintf("update %q was accepted, and no longer decodes: %v", u.Name, err), Site: site})
 			}
@@ -72,7 +72,7 @@ func (u Update[In, Out]) Call(ctx context.Context, client *Client, workflowID, i
 	if err != nil {
 		return out, err
 	}
-	return u.outcome(workflowID, id, status)
+	return u.outcome(ctx, client, workflowID, id, status)
 }
 
 // Start is [Update.Call] that waits only until the update has been accepted or rejected.
@@ -80,7 +80,7 @@ func (u Update[In, Out]) Call(ctx context.Context, client *Client, workflowID, i
 func (u Update[In, Out]) Start(ctx context.Context, client *Client, workflowID, id string, input In) (string, error) {
 	id, status, err := u.send(ctx, client, workflowID, id, input, protocol.UpdateAccepted)
 	if err == nil && (status.Rejected || status.RunStatus != "") {
-		_, err = u.outcome(workflowID, id, status)
+		_, err = u.outcome(ctx, client, workflowID, id, status)
 	}
 	return id, err
 }
@@ -91,7 +91,7 @@ func (u Update[In, Out]) Result(ctx context.Context, client *Client, workflowID,
 	if err != nil {
 		return out, err
 	}
-	return u.outcome(workflowID, id, status)
+	return u.outcome(ctx, client, workflowID, id, status)
 }
 
 func (u Update[In, Out]) send(ctx context.Context, client *Client, workflowID, id string, input In, until protocol.UpdateStage) (string, protocol.UpdateStatus, error) {
@@ -109,16 +109,19 @@ func (u Update[In, Out]) send(ctx context.Context, client *Client, workflowID, i
 	return id, status, err
 }
 
-func (u Update[In, Out]) outcome(workflowID, id string, status protocol.UpdateStatus) (out Out, err error) {
+func (u Update[In, Out]) outcome(ctx context.Context, client *Client, workflowID, id string, status protocol.UpdateStatus) (out Out, err error) {
+	loaded, err := outlast(ctx, client.load, protocol.Result{Value: status.Result, Failure: status.Failure})
 	switch {
+	case err != nil:
+		return out, fmt.Errorf("reading the outcome of update %q: %w", u.Name, err)
 	case status.Name != u.Name:
 		return out, protocol.KeyMismatch.Errorf("update %q of workflow %q is a %q, not a %q", id, workflowID, status.Name, u.Name)
 	case status.RunStatus != "":
 		return out, &UpdateError{workflowID, u.Name, id, false, protocol.RunClosed.Errorf("%s", status.Failure.Message)}
 	case status.Failure != nil:
-		return out, &UpdateError{workflowID, u.Name, id, status.Rejected, causeOf(status.Failure)}
+		return out, &UpdateError{workflowID, u.Name, id, status.Rejected, causeOf(loaded.Failure)}
 	}
-	if out, err = decodeResult[Out](status.Result); err != nil {
+	if out, err = decodeResult[Out](loaded.Value); err != nil {
 		return out, fmt.Errorf("reading the result of update %q: %w", u.Name, err)
 	}
 	return out, nil

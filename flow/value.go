@@ -102,9 +102,9 @@ func decodeArguments[T any](payload history.Payload) (input T, err error) {
 }
 
 func checkSize(frame []byte) error {
-	if len(frame) > protocol.MaxPayloadSize {
+	if len(frame) > protocol.MaxValueSize {
 		return invalidValue("the value is %d bytes when encoded, over the limit of %d; store it elsewhere and pass a reference",
-			len(frame), protocol.MaxPayloadSize)
+			len(frame), protocol.MaxValueSize)
 	}
 	return nil
 }

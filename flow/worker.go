@@ -49,6 +49,8 @@ func NewWorker(client *Client, config WorkerConfig) *Worker {
 	const defaultLimit = 1000
 	w := &Worker{handled: map[string]bool{}, config: worker.Config{
 		Engine:        client.engine,
+		Load:          client.values.Load,
+		Failed:        func(err error) protocol.Result { return failedAttempt(NonRetryable(err)) },
 		Queue:         cmp.Or(config.Queue, protocol.DefaultQueue),
 		Workflows:     map[string]replay.Workflow{},
 		Activities:    map[string]worker.Activity{},

@@ -37,6 +37,9 @@ type driver struct {
 func (*driver) Dialect() store.Dialect { return store.PostgreSQL }
 func (d *driver) Node() string         { return d.node }
 
+// Folder is none, as other nodes could not reach it.
+func (*driver) Folder() string { return "" }
+
 // Gone cannot tell, so a dead node's leases are left to expire.
 func (*driver) Gone(string) bool { return false }
 
@@ -62,6 +65,18 @@ func (d *driver) Exec(ctx context.Context, statement string, args ...any) (chang
 	query := `WITH changed AS (` + statement + ` RETURNING 1) SELECT count(*), ` + synced + ` FROM changed`
 	err = d.reading.QueryRow(ctx, query, args...).Scan(&changed, nil)
 	return changed, err
+}
+
+func (d *driver) Transact(ctx context.Context, lock string, work func(context.Context, store.Tx) error) error {
+	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
+	defer cancel()
+	const begin = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT ` + synced
+	return pgx.BeginTxFunc(ctx, d.reading, pgx.TxOptions{BeginQuery: begin}, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended(current_schema() || ' ' || $1, 0))`, lock); err != nil {
+			return err
+		}
+		return work(ctx, store.Tx{Querier: pgxTx{tx}})
+	})
 }
 
 func (d *driver) Commit(ctx context.Context, writes []*store.Write) error {

@@ -156,7 +156,7 @@ func exercise(t *testing.T, s *store.Store, pool *pgxpool.Pool, key int64) {
 	begun, err := pool.Begin(ctx)
 	must(t, err)
 	defer func() { must(t, begun.Rollback(ctx)) }()
-	tx, attempt := store.Tx{Tx: postgres.Adapt(begun)}, protocol.StepAttempt{RunID: run.ID, Step: 1, Number: 1}
+	tx, attempt := store.Tx{Querier: postgres.Adapt(begun)}, protocol.StepAttempt{RunID: run.ID, Step: 1, Number: 1}
 	ran(tx.Lock(ctx, run.Key))
 	ran(tx.Request(ctx, run.Key, "key"))
 	ran(tx.Beginning(ctx, run.Key))

@@ -41,6 +41,9 @@ type Config struct {
 	// each part of the reply. It is 30 seconds if zero.
 	RequestTimeout time.Duration
 
+	// TransferTimeout is how long the upload or fetch of a large value may stand still. It
+	// is RequestTimeout if zero.
+	TransferTimeout time.Duration
 	// PollTimeout is how long a long poll waits unless it asks otherwise. It is 30
 	// seconds if zero, and at most a minute.
 	PollTimeout time.Duration

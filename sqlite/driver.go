@@ -31,6 +31,10 @@ type driver struct {
 
 func (*driver) Dialect() store.Dialect { return store.SQLite }
 
+const folderSuffix = "-payloads"
+
+func (d *driver) Folder() string { return d.path + folderSuffix }
+
 func (d *driver) Query(ctx context.Context, query string, args []any, visit func(store.Row) (bool, error)) error {
 	statement, err := d.prepared(ctx, query)
 	if err != nil {
@@ -83,6 +87,17 @@ func (d *driver) Exec(ctx context.Context, statement string, args ...any) (rows 
 		return err
 	})
 	return rows, err
+}
+
+// Transact needs no lock of its own, as SQLite has one writer.
+func (d *driver) Transact(ctx context.Context, _ string, work func(context.Context, store.Tx) error) error {
+	return d.transact(ctx, func(ctx context.Context) error { return work(ctx, store.Tx{Querier: querier{d.conn}}) })
+}
+
+type querier struct{ conn *sql.Conn }
+
+func (q querier) QueryRow(ctx context.Context, query string, args ...any) store.Row {
+	return q.conn.QueryRowContext(ctx, query, args...)
 }
 
 func (d *driver) transact(ctx context.Context, write func(context.Context) error) error {

@@ -39,10 +39,7 @@ func (d *driver) open(ctx context.Context, config DB) (err error) {
 	if err := d.migrateWhenFree(ctx, config.Shared); err != nil {
 		return explain(err)
 	}
-	if d.reading, err = connect(d.path, readerPragmas, max(4, runtime.GOMAXPROCS(0))); err != nil {
-		return err
-	}
-	if d.conn, err = d.writing.Conn(ctx); err != nil {
+	if err := d.connectRest(ctx); err != nil {
 		return err
 	}
 	if d.rows, err = store.NewRowWriter(ctx, d.conn); err != nil {
@@ -51,8 +48,15 @@ func (d *driver) open(ctx context.Context, config DB) (err error) {
 	if d.seen, err = d.dataVersion(ctx); err != nil {
 		return err
 	}
-	d.turnstile = turnstileOf(d.path)
 	return d.takeSlot()
+}
+
+func (d *driver) connectRest(ctx context.Context) (err error) {
+	d.turnstile = turnstileOf(d.path)
+	if d.reading, err = connect(d.path, readerPragmas, max(4, runtime.GOMAXPROCS(0))); err == nil {
+		d.conn, err = d.writing.Conn(ctx)
+	}
+	return err
 }
 
 func newConnector(path string, pragmas []string) (sqldriver.Connector, error) {

@@ -3,7 +3,8 @@
 // The file is in WAL mode and every commit is synced. Any number of processes
 // on one machine may use it at once; a network file system will not do. Beside
 // it stand SQLite's -wal and -shm files, and empty -lock files by which a
-// process shows that it is alive and waits its turn to write.
+// process shows that it is alive and waits its turn to write. Large values go in
+// a folder whose name is the file's with -payloads after it.
 package sqlite
 
 import (

@@ -2,7 +2,9 @@ package avro
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"io"
 	"math"
 	"unicode/utf8"
 )
@@ -28,25 +30,59 @@ var errTruncated = malformed("the frame ends inside a value")
 // Validate returns an *Error unless frame holds exactly one well-formed value.
 // It allocates nothing for a valid frame, whatever lengths the frame declares.
 func Validate(frame []byte) error {
-	const marker = 2
-	switch {
-	case len(frame) < len(Header) || string(frame[:marker]) != Header[:marker]:
-		return malformed("the Avro single-object header is missing")
-	case string(frame[:len(Header)]) != Header:
-		return &Error{UnsupportedSchema, fmt.Sprintf("unknown schema fingerprint %x", frame[marker:len(Header)])}
-	}
-	v := validator{rest: frame[len(Header):]}
-	if err := v.value(0); err != nil {
-		return err
-	}
-	if len(v.rest) > 0 {
-		return malformed("bytes follow the value")
-	}
-	return nil
+	v := validator{rest: frame}
+	return v.frame()
 }
+
+// ValidateStream is [Validate] in a fixed amount of memory. It returns any error of source as it is.
+func ValidateStream(source io.Reader) error {
+	v := validator{source: source, window: make([]byte, windowSize)}
+	err := v.frame()
+	if v.ended != nil && !errors.Is(v.ended, io.EOF) {
+		return v.ended
+	}
+	return err
+}
+
+const windowSize = 64 << 10
 
 type validator struct {
 	rest []byte
+
+	source io.Reader // of what follows rest, if anything may
+	window []byte
+	read   int64
+	ended  error
+}
+
+// has reports whether the next n bytes, which must fit the window, are at hand.
+func (v *validator) has(n int) bool {
+	for len(v.rest) < n && v.source != nil && v.ended == nil {
+		kept, added := copy(v.window, v.rest), 0
+		added, v.ended = v.source.Read(v.window[kept:])
+		v.rest, v.read = v.window[:kept+added], v.read+int64(added)
+	}
+	return len(v.rest) >= n
+}
+
+// position is good only for differences.
+func (v *validator) position() int64 { return v.read - int64(len(v.rest)) }
+
+func (v *validator) frame() error {
+	const marker = 2
+	switch header, err := v.take(len(Header)); {
+	case err != nil || string(header[:marker]) != Header[:marker]:
+		return malformed("the Avro single-object header is missing")
+	case string(header) != Header:
+		return &Error{UnsupportedSchema, fmt.Sprintf("unknown schema fingerprint %x", header[marker:])}
+	}
+	if err := v.value(0); err != nil {
+		return err
+	}
+	if v.has(1) {
+		return malformed("bytes follow the value")
+	}
+	return nil
 }
 
 func (v *validator) value(depth int) error {
@@ -73,10 +109,9 @@ func (v *validator) value(depth int) error {
 		}
 		return err
 	case Bytes:
-		_, err := v.sized()
-		return err
+		return v.sized(Bytes)
 	case String:
-		return v.text()
+		return v.sized(String)
 	case Array, Map:
 		if depth == MaxDepth {
 			return malformed(fmt.Sprintf("values nest deeper than %d levels", MaxDepth))
@@ -102,13 +137,13 @@ func (v *validator) blocks(kind Kind, depth int) error {
 				return err
 			}
 		}
-		before := int64(len(v.rest))
-		if count < 0 || count > before {
+		before := v.position()
+		if count < 0 {
 			return errTruncated
 		}
 		for range count {
 			if kind == Map {
-				if err := v.text(); err != nil {
+				if err := v.sized(String); err != nil {
 					return err
 				}
 			}
@@ -116,29 +151,36 @@ func (v *validator) blocks(kind Kind, depth int) error {
 				return err
 			}
 		}
-		if sized && size != before-int64(len(v.rest)) {
+		if sized && size != v.position()-before {
 			return malformed("a block is not the size it declares")
 		}
 	}
 }
 
-func (v *validator) text() error {
-	b, err := v.sized()
-	if err == nil && !utf8.Valid(b) {
-		return malformed("text is not valid UTF-8")
+// sized passes over bytes or text, a window at a time.
+func (v *validator) sized(kind Kind) error {
+	left, err := v.long()
+	for err == nil && left != 0 {
+		if left < 0 || !v.has(int(min(left, 2*utf8.UTFMax))) {
+			return errTruncated
+		}
+		n := int(min(left, int64(len(v.rest))))
+		if int64(n) < left { // the last character may be cut, so it is left for the next round
+			n--
+			for least := n - utf8.UTFMax; n > least && !utf8.RuneStart(v.rest[n]); {
+				n--
+			}
+		}
+		if kind == String && !utf8.Valid(v.rest[:n]) {
+			return malformed("text is not valid UTF-8")
+		}
+		v.rest, left = v.rest[n:], left-int64(n)
 	}
 	return err
 }
 
-func (v *validator) sized() ([]byte, error) {
-	n, err := v.long()
-	if err != nil {
-		return nil, err
-	}
-	return v.take(n)
-}
-
 func (v *validator) long() (int64, error) {
+	v.has(binary.MaxVarintLen64 + 1)
 	value, n := binary.Varint(v.rest)
 	switch {
 	case n == 0:
@@ -150,8 +192,8 @@ func (v *validator) long() (int64, error) {
 	return value, nil
 }
 
-func (v *validator) take(n int64) ([]byte, error) {
-	if n < 0 || n > int64(len(v.rest)) {
+func (v *validator) take(n int) ([]byte, error) {
+	if !v.has(n) {
 		return nil, errTruncated
 	}
 	b := v.rest[:n]

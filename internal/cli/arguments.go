@@ -22,7 +22,7 @@ const argumentsHelp = `Each ARGUMENT is one JSON value, or @FILE that holds one,
 Text needs quotes of its own: '"Ada"'. Put -- before a negative number.`
 
 // maxArgumentFile leaves room for the indentation of the largest value.
-const maxArgumentFile = 8 * protocol.MaxPayloadSize
+const maxArgumentFile = 2 * protocol.MaxValueSize
 
 // arguments reads an argument list from the command line.
 func (s *session) arguments(args []string) (history.Payload, error) {

@@ -114,7 +114,7 @@ func (o benchOptions) connect(ctx context.Context) (client *flow.Client, release
 		}
 		o.db, tidy = filepath.Join(scratch, "bench.db"), func() error { return os.RemoveAll(scratch) }
 	}
-	engine, err := openEngine(ctx, o.db, perdure.Config{})
+	engine, err := perdure.Open(ctx, perdure.Config{DB: database(o.db)})
 	if err != nil {
 		return nil, nil, errors.Join(err, tidy())
 	}

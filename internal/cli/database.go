@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -17,27 +18,25 @@ import (
 // file would show its password.
 var connectionString = regexp.MustCompile(`://|^\s*postgres(ql)?:|(^|\s)(host|dbname|user|password|service)\s*=`)
 
-// openEngine opens the database that a --db flag names.
-func openEngine(ctx context.Context, db string, config perdure.Config) (*perdure.Engine, error) {
-	config.DB = sqlite.File(db)
+// database returns the one that a --db flag names.
+func database(db string) perdure.Database {
 	if connectionString.MatchString(db) {
-		config.DB = postgres.URL(db)
+		return postgres.URL(db)
 	}
-	return perdure.Open(ctx, config)
+	return sqlite.File(db)
 }
 
-// openExisting is for commands to which a new, empty file is of no use.
 func openExisting(ctx context.Context, db string, log *slog.Logger) (*perdure.Engine, error) {
-	if !connectionString.MatchString(db) {
-		if err := requireFile(db); err != nil {
-			return nil, err
-		}
+	payloads, err := storageOfEnvironment()
+	if err := cmp.Or(err, requireFile(db)); err != nil {
+		return nil, err
 	}
-	return openEngine(ctx, db, perdure.Config{Logger: log})
+	return perdure.Open(ctx, perdure.Config{DB: database(db), Logger: log, Payloads: payloads})
 }
 
+// requireFile is for commands to which a new, empty file is of no use.
 func requireFile(db string) error {
-	if _, err := os.Stat(db); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(db); errors.Is(err, fs.ErrNotExist) && !connectionString.MatchString(db) {
 		return usagef("there is no database %q", db)
 	}
 	return nil

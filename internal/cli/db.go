@@ -3,9 +3,11 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/perdure-dev/perdure"
 	"github.com/perdure-dev/perdure/internal/dbcopy"
 	"github.com/perdure-dev/perdure/postgres"
 	"github.com/perdure-dev/perdure/sqlite"
@@ -17,16 +19,17 @@ func dbCommand() *cobra.Command {
 
 func backupCommand() *cobra.Command {
 	var db, to string
+	var storage storage
 	cmd := &cobra.Command{
-		Use: "backup --to FILE", Short: "Take a consistent copy of a SQLite database, which may be in use", Args: cobra.NoArgs,
+		Use: "backup --to FILE", Short: "Take a consistent copy of a SQLite database and its large values, while in use", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if connectionString.MatchString(db) || connectionString.MatchString(to) {
 				return usagef("--db and --to must be SQLite files; back up PostgreSQL with pg_dump or its own archiving")
 			}
-			if err := requireFile(db); err != nil {
+			if err := cmp.Or(requireFile(db), readEnvironment(cmd.Flags(), os.Environ())); err != nil {
 				return err
 			}
-			if err := sqlite.File(db).Backup(cmd.Context(), to); err != nil {
+			if err := perdure.Backup(cmd.Context(), perdure.Config{DB: sqlite.File(db), Payloads: storage.config()}, to); err != nil {
 				return err
 			}
 			_, err := fmt.Fprintln(cmd.OutOrStdout(), "Backed up to", printable(to))
@@ -35,23 +38,25 @@ func backupCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&db, "db", defaultDatabase, "SQLite file")
 	cmd.Flags().StringVar(&to, "to", "", "file to create")
+	storage.addFlags(cmd.Flags())
+	nameVariables(cmd.Flags())
 	cobra.CheckErr(cmd.MarkFlagRequired("to"))
-	completeFiles(cmd, "db", "to")
+	completeFiles(cmd, "db", "to", "payload-folder")
 	return cmd
 }
 
 func copyCommand() *cobra.Command {
-	var from, to string
+	var from, folder, to string
 	cmd := &cobra.Command{
 		Use: "copy --from FILE --to URL", Short: "Move a stopped deployment from SQLite to an empty PostgreSQL database", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if connectionString.MatchString(from) || !connectionString.MatchString(to) {
 				return usagef("--from must be a SQLite file, and --to a PostgreSQL URL")
 			}
-			if err := requireFile(from); err != nil {
+			if err := cmp.Or(requireFile(from), readEnvironment(cmd.Flags(), os.Environ())); err != nil {
 				return err
 			}
-			if err := dbcopy.Copy(cmd.Context(), sqlite.File(from), postgres.URL(to), func(p dbcopy.Progress) { cmd.PrintErrln(p) }); err != nil {
+			if err := dbcopy.Copy(cmd.Context(), sqlite.File(from), folder, postgres.URL(to), func(p dbcopy.Progress) { cmd.PrintErrln(p) }); err != nil {
 				return err
 			}
 			_, err := fmt.Fprintln(cmd.OutOrStdout(), "Copied and verified. Start no engine on the SQLite file again, or its open runs will run twice.")
@@ -60,7 +65,9 @@ func copyCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&from, "from", "", "SQLite file")
 	cmd.Flags().StringVar(&to, "to", "", "PostgreSQL URL")
+	cmd.Flags().StringVar(&folder, "payload-folder", "", "folder of large values, which move into PostgreSQL (default: beside the file)")
+	nameVariables(cmd.Flags())
 	cobra.CheckErr(cmp.Or(cmd.MarkFlagRequired("from"), cmd.MarkFlagRequired("to")))
-	completeFiles(cmd, "from")
+	completeFiles(cmd, "from", "payload-folder")
 	return cmd
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"regexp"
@@ -35,6 +36,25 @@ var variables = map[string]string{
 	"ACTIVITY_TASK_TIMEOUT":             "activity-task-timeout",
 	"WORKER_HEARTBEAT_INTERVAL_SECONDS": "heartbeat-interval",
 	"COMPRESSION_ENABLED":               "compress",
+
+	"EXTERNAL_PAYLOAD_FOLDER":                     "payload-folder",
+	"EXTERNAL_PAYLOAD_THRESHOLD_BYTES":            "payload-threshold",
+	"EXTERNAL_PAYLOAD_MAX_BYTES":                  "payload-max-size",
+	"EXTERNAL_PAYLOAD_MAX_BYTES_PER_NAMESPACE":    "payload-namespace-bytes",
+	"EXTERNAL_PAYLOAD_MAX_OBJECTS_PER_NAMESPACE":  "payload-namespace-objects",
+	"EXTERNAL_PAYLOAD_COMPLETION_MAX_BYTES":       "payload-completion-size",
+	"EXTERNAL_PAYLOAD_UPLOAD_EXPIRY":              "payload-upload-expiry",
+	"EXTERNAL_PAYLOAD_REQUEST_TIMEOUT":            "payload-timeout",
+	"EXTERNAL_PAYLOAD_S3_BUCKET":                  "s3-bucket",
+	"EXTERNAL_PAYLOAD_S3_REGION":                  "s3-region",
+	"EXTERNAL_PAYLOAD_S3_ENDPOINT":                "s3-endpoint",
+	"EXTERNAL_PAYLOAD_S3_USE_PATH_STYLE_ENDPOINT": "s3-path-style",
+	"EXTERNAL_PAYLOAD_S3_ACCESS_KEY_ID":           "s3-access-key-id",
+	"EXTERNAL_PAYLOAD_S3_SECRET_ACCESS_KEY":       "s3-secret-access-key",
+	"EXTERNAL_PAYLOAD_S3_SESSION_TOKEN":           "s3-session-token",
+	"STORAGE_ADMISSION_FILE":                      "admission-file",
+	"STORAGE_ADMISSION_SOURCE":                    "admission-source",
+	"STORAGE_ADMISSION_MAX_AGE_SECONDS":           "admission-max-age",
 }
 
 // A variable about auth cannot be ignored, as whoever set it relies on it. These
@@ -46,7 +66,9 @@ var (
 
 func nameVariables(flags *pflag.FlagSet) {
 	for _, variable := range slices.Sorted(maps.Keys(variables)) {
-		flags.Lookup(variables[variable]).Usage += " [DW_" + variable + "]"
+		if flag := flags.Lookup(variables[variable]); flag != nil {
+			flag.Usage += " [DW_" + variable + "]"
+		}
 	}
 }
 
@@ -65,6 +87,7 @@ func readEnvironment(flags *pflag.FlagSet, environ []string) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		switch s, flag := settings[name], variables[name]; {
+		case flags.Lookup(cmp.Or(flag, "admin-token")) == nil: // it is not for this command
 		// An empty --token must not turn off the auth that a variable asks for.
 		case flag != "" && (!flags.Changed(flag) || flags.Lookup(flag).Value.String() == ""):
 			if err := flags.Set(flag, s.value); err != nil {

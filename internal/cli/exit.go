@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/perdure-dev/perdure/internal/payload"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
@@ -26,7 +27,7 @@ const exitHelp = `Exit codes:
   3  the server or database cannot be reached, or no worker answers a query
   4  the token is refused
   5  there is no such workflow, update or declared name
-  6  the id or key is taken, or the run has closed or cannot take the request
+  6  the id, key or hold is taken, or the run has closed or cannot take the request
   7  --timeout passed
   8  the awaited run closed without completing, or an update or query failed`
 
@@ -39,10 +40,12 @@ func exitCode(err error) int {
 		return exitUnfinished
 	case errors.Is(err, context.DeadlineExceeded):
 		return exitTimeout
-	case code == protocol.Invalid, code == protocol.WrongArguments, errors.As(err, new(usageError)):
+	case code == protocol.Invalid, code == protocol.WrongArguments, code == protocol.TooLarge, errors.As(err, new(usageError)):
 		return exitUsage
 	case code == protocol.Unavailable, code == protocol.NoWorker, code == protocol.Unanswered:
 		return exitUnavailable
+	case errors.Is(err, payload.ErrHeldByAnother), errors.Is(err, payload.ErrNotHeld):
+		return exitConflict
 	case code == protocol.Denied:
 		return exitDenied
 	case code == protocol.NotFound, code == protocol.NoSuchUpdate, code == protocol.UnknownName:

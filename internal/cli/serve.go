@@ -31,6 +31,8 @@ const (
 type serveOptions struct {
 	server.Config
 	limits              perdure.Limits
+	storage             storage
+	admission           perdure.Admission
 	listen, db          string
 	tlsCert, tlsKey     string
 	logFormat, logLevel string
@@ -73,12 +75,18 @@ beside it. Other users of a machine can read flags, so give tokens as variables.
 	secondsVar(flags, &o.WorkflowTaskTimeout, "workflow-task-timeout", time.Minute, "an official worker's lease on a workflow task")
 	secondsVar(flags, &o.ActivityTaskTimeout, "activity-task-timeout", 5*time.Minute, "an official worker's lease on an activity task")
 	secondsVar(flags, &o.HeartbeatInterval, "heartbeat-interval", 10*time.Second, "how often official workers report")
+	o.storage.addFlags(flags)
+	o.storage.addLimitFlags(flags)
+	secondsVar(flags, &o.TransferTimeout, "payload-timeout", 0, "how long an upload or fetch may stand still (default: the request timeout)")
+	flags.StringVar(&o.admission.File, "admission-file", "", "file in which a monitor says whether storage has room")
+	flags.StringVar(&o.admission.Source, "admission-source", "", "name that the file must carry")
+	secondsVar(flags, &o.admission.MaxAge, "admission-max-age", 15*time.Second, "age at which the file is stale")
 	flags.BoolVar(&o.compress, "compress", true, "send large replies with gzip")
 	flags.StringVar(&o.logFormat, "log-format", "text", "text or json")
 	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	nameVariables(flags)
-	completeFiles(cmd, "db", "tls-cert", "tls-key")
+	completeFiles(cmd, "db", "tls-cert", "tls-key", "payload-folder", "admission-file")
 	completeFrom(cmd, "log-format", "text", "json")
 	completeFrom(cmd, "log-level", "debug", "info", "warn", "error")
 
@@ -101,7 +109,8 @@ func (o *serveOptions) serve(ctx context.Context, logTo io.Writer) (err error) {
 		return err
 	}
 	defer listener.Close()
-	engine, err := openEngine(ctx, o.db, perdure.Config{Logger: o.Logger, Limits: o.limits})
+	o.storage.Audit = o.Logger
+	engine, err := perdure.Open(ctx, perdure.Config{DB: database(o.db), Logger: o.Logger, Limits: o.limits, Payloads: o.storage.config(), Admission: o.admission})
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,10 @@ type description struct {
 	summary
 	Input json.RawMessage `json:"input"`
 	ending
+	// These stand for values that are stored outside history, which are not fetched.
+	StoredInput  history.Reference `json:"input_reference,omitzero"`
+	StoredResult history.Reference `json:"result_reference,omitzero"`
+
 	Pending   []pending `json:"pending,omitempty"`
 	Unhandled []string  `json:"unhandled_signals,omitempty"`
 	Parent    string    `json:"parent_workflow_id,omitempty"`
@@ -84,6 +88,8 @@ func (t *target) describeCommand() *cobra.Command {
 		if pressure, _ := run.Budget.Pressure(); pressure != history.Comfortable {
 			d.Pressure = pressure
 		}
+		d.StoredInput, _ = run.Input.Reference()
+		d.StoredResult, _ = run.Outcome.Result.Reference()
 		d.CancelBy, d.Memo, d.Labels = run.CancelBy.Std(), plain(run.Memo), plain(run.Labels)
 		return s.print(d)
 	})
@@ -93,7 +99,7 @@ func (d description) rows() [][]string {
 	rows := [][]string{
 		{"ID", d.WorkflowID}, {"Run", d.RunID}, {"Workflow", d.Workflow}, {"Queue", d.Queue}, {"Status", d.state()},
 		{"Started", timeCell(d.StartedAt)}, {"Closed", timeCell(d.ClosedAt)}, {"Events", strconv.FormatInt(d.Events, 10)},
-		{"Input", clip(string(d.Input))}, {"Result", clip(string(d.Result))}, {"Failure", d.Failure.String()},
+		{"Input", valueCell(d.Input, d.StoredInput)}, {"Result", valueCell(d.Result, d.StoredResult)}, {"Failure", d.Failure.String()},
 		{"Parent", d.Parent}, {"Cancel by", timeCell(d.CancelBy)}, {"History", string(d.Pressure)},
 		{"Business key", d.BusinessKey}, {"Labels", clip(string(d.Labels))}, {"Attributes", clip(string(d.Attributes))}, {"Memo", clip(string(d.Memo))},
 	}
@@ -114,6 +120,13 @@ func (d description) rows() [][]string {
 	}
 	rows = append(rows, []string{"Unhandled signals", clip(strings.Join(d.Unhandled, ", "))})
 	return slices.DeleteFunc(rows, func(cells []string) bool { return cells[1] == "" })
+}
+
+func valueCell(value json.RawMessage, stored history.Reference) string {
+	if stored.ID != "" {
+		return fmt.Sprintf("(not shown: %d bytes, stored outside history)", stored.Size)
+	}
+	return clip(string(value))
 }
 
 func (p pending) String() string {

@@ -92,7 +92,11 @@ func (t *target) queryCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			r := reply{WorkflowID: ref.WorkflowID, RunID: answer.RunID.String(), Status: "completed", ending: endingOf(protocol.Outcome{Result: answer.Result, Failure: answer.Failure})}
+			ending, err := s.ending(answer.Result, answer.Failure)
+			if err != nil {
+				return err
+			}
+			r := reply{WorkflowID: ref.WorkflowID, RunID: answer.RunID.String(), Status: "completed", ending: ending}
 			if r.Failure != nil {
 				r.Status = "failed"
 			}
@@ -157,7 +161,11 @@ func (s *session) updateResult(wait protocol.UpdateWait) error {
 	if err != nil {
 		return fmt.Errorf("waiting for update %s: %w", wait.ID, err)
 	}
-	r := reply{wait.WorkflowID, status.RunID.String(), wait.ID, stageNames[min(status.Stage, protocol.UpdateClosed)], endingOf(protocol.Outcome{Result: status.Result, Failure: status.Failure})}
+	ending, err := s.ending(status.Result, status.Failure)
+	if err != nil {
+		return err
+	}
+	r := reply{wait.WorkflowID, status.RunID.String(), wait.ID, stageNames[min(status.Stage, protocol.UpdateClosed)], ending}
 	if status.Rejected {
 		r.Status = "rejected"
 	} else if r.Failure != nil {

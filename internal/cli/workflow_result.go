@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
@@ -36,6 +37,14 @@ func endingOf(outcome protocol.Outcome) ending {
 		e.Failure = &failure{f.Type, f.Message}
 	}
 	return e
+}
+
+// ending fetches a result that is stored outside history.
+func (s *session) ending(result history.Payload, failure *history.Failure) (_ ending, err error) {
+	if r, stored := result.Reference(); stored {
+		result, err = s.engine.Fetch(s.ctx, r)
+	}
+	return endingOf(protocol.Outcome{Result: result, Failure: failure}), err
 }
 
 type result struct {
@@ -79,7 +88,11 @@ func (s *session) result(ref protocol.RunRef) error {
 	if err != nil {
 		return fmt.Errorf("waiting for workflow %q: %w", ref.WorkflowID, err)
 	}
-	r := result{ref.WorkflowID, outcome.RunID.String(), outcome.Status, endingOf(outcome)}
+	ending, err := s.ending(outcome.Result, outcome.Failure)
+	if err != nil {
+		return err
+	}
+	r := result{ref.WorkflowID, outcome.RunID.String(), outcome.Status, ending}
 	if r.Failure != nil {
 		err = fmt.Errorf("%w: workflow %q is %s: %v", errUnfinished, ref.WorkflowID, r.Status, r.Failure)
 	}

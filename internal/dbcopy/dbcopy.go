@@ -9,9 +9,11 @@ import (
 	"iter"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/perdure-dev/perdure/internal/payload"
 	"github.com/perdure-dev/perdure/internal/store"
 	"github.com/perdure-dev/perdure/postgres"
 	"github.com/perdure-dev/perdure/sqlite"
@@ -40,8 +42,9 @@ func (p Progress) String() string {
 }
 
 // Copy fills an empty database in one transaction, which commits only if every
-// table then reads the same on both sides.
-func Copy(ctx context.Context, from sqlite.DB, to postgres.DB, report func(Progress)) (err error) {
+// table then reads the same on both sides. Large values move into it from folder, which
+// is the usual one if empty.
+func Copy(ctx context.Context, from sqlite.DB, folder string, to postgres.DB, report func(Progress)) (err error) {
 	// Opening would make a database of either.
 	if info, err := os.Stat(from.Path); err != nil {
 		return err
@@ -82,10 +85,19 @@ func Copy(ctx context.Context, from sqlite.DB, to postgres.DB, report func(Progr
 			}
 		}
 	}
+	if err := payload.New(source, payload.Config{Folder: folder}, time.Now).MoveFolderInto(ctx, store.Tx{Querier: querier{tx}}); err != nil {
+		return fmt.Errorf("%w; nothing was copied", err)
+	}
 	if err := requireStopped(source); err != nil {
 		return err
 	}
 	return tx.Commit(ctx)
+}
+
+type querier struct{ tx pgx.Tx }
+
+func (q querier) QueryRow(ctx context.Context, query string, args ...any) store.Row {
+	return q.tx.QueryRow(ctx, query, args...)
 }
 
 func requireStopped(source store.Driver) error {

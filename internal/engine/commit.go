@@ -102,6 +102,7 @@ func (c *commit) seal() bool {
 func (e *Engine) succeed(c *commit) {
 	run := &c.write.After
 	c.instance.losses = 0
+	e.auditClaims(c.guard)
 	for _, d := range c.deliveries {
 		d.to.Deliver(d.task)
 	}

@@ -16,11 +16,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/engine/board"
 	"github.com/perdure-dev/perdure/internal/engine/dispatch"
 	"github.com/perdure-dev/perdure/internal/engine/watch"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
+	"github.com/perdure-dev/perdure/internal/payload"
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
 )
@@ -38,6 +40,9 @@ type Config struct {
 	Logger *slog.Logger
 	Now    func() time.Time
 	Limits protocol.Limits
+
+	Payloads  payload.Config
+	Admission admission.Gate
 }
 
 // An Engine runs the workflows of one database, alone or beside others.
@@ -58,6 +63,9 @@ type Engine struct {
 	board      board.Board
 	queries    atomic.Int64 // how many wait for an answer
 	alarm      *alarm
+	payloads   *payload.Service
+	cleanup    *alarm // for payloads
+	gate       admission.Gate
 	ear        *ear
 	pauses     atomic.Int64 // how many instances are paused
 	jostling   sync.Mutex
@@ -77,6 +85,8 @@ func Open(ctx context.Context, config Config) *Engine {
 		cache: newCache(), registry: newRegistry(), visits: newVisits(), alarm: newAlarm(),
 	}
 	e.ear, e.post, e.recalls = newEar(e.log), newPost(), newRecalls()
+	e.payloads, e.cleanup, e.gate = payload.New(config.Driver, config.Payloads, config.Now), newAlarm(), config.Admission
+	e.payloads.Expires = e.cleanup.setBy
 	e.env = kernel.Env{NewRunID: e.ids.next, Limits: config.Limits.WithDefaults()}
 	e.dispatcher = dispatch.New(func(namespace string, tasks []protocol.Task) {
 		e.spawn(func(ctx context.Context) { _ = e.handBack(ctx, namespace, tasks) }) // or else their leases lapse
@@ -90,6 +100,7 @@ func Open(ctx context.Context, config Config) *Engine {
 	e.noteOutage()
 	e.spawn(e.runTimers)
 	e.spawn(e.runPost)
+	e.spawn(e.runCleanup)
 	e.spawn(e.runCatchUps)
 	e.spawn(e.runExpectations)
 	e.spawn(func(ctx context.Context) { e.store.Watch(ctx, e.ear) })

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
@@ -30,12 +31,13 @@ type Standing struct {
 
 // Decide ends a workflow task with the commands that its code gave.
 func (n *Namespace) Decide(ctx context.Context, h Hold, commands []protocol.Command) (Standing, error) {
-	return n.act(ctx, h, kernel.Decide{Lease: h.Lease, Commands: commands})
+	return n.act(ctx, h, kernel.Decide{Lease: h.Lease, Commands: commands}, protocol.ValuesOf(commands)...)
 }
 
 // Finish ends an activity task with what its attempt produced.
 func (n *Namespace) Finish(ctx context.Context, h Hold, result protocol.Result) (Standing, error) {
-	return n.act(ctx, h, kernel.Report{ReportRequest: protocol.ReportRequest{Lease: h.Lease, Result: result}})
+	report := &kernel.Report{ReportRequest: protocol.ReportRequest{Lease: h.Lease, Result: result}}
+	return n.act(ctx, h, report, report.Values().All()...)
 }
 
 // Extend makes the lease last at least term from now. With no term it only
@@ -49,7 +51,10 @@ func (n *Namespace) Beat(ctx context.Context, h Hold, term time.Duration, progre
 	return n.act(ctx, h, kernel.Heartbeat{HeartbeatRequest: protocol.HeartbeatRequest{Lease: h.Lease, Progress: progress}, Term: term})
 }
 
-func (n *Namespace) act(ctx context.Context, h Hold, in kernel.Input) (standing Standing, err error) {
+func (n *Namespace) act(ctx context.Context, h Hold, in kernel.Input, values ...*history.Payload) (standing Standing, err error) {
+	if err := n.takeIn(ctx, admission.Finishing, values); err != nil {
+		return standing, err
+	}
 	err = n.update(ctx, h.WorkflowID, func(t *turn) error {
 		err := t.state.Run.Is(h.RunID)
 		if task, _ := t.state.Task(h.Step); t.state.Holds(h.Lease) && task.Holder.Worker != h.Worker {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
@@ -13,6 +14,9 @@ import (
 
 // Renew implements [protocol.Engine].
 func (n *Namespace) Renew(ctx context.Context, request protocol.RenewRequest) (reply protocol.RenewReply, err error) {
+	if err := n.engine.Admit(admission.Finishing); err != nil {
+		return reply, err
+	}
 	var mu sync.Mutex
 	err = together(request.Leases, func(lease protocol.Lease) error {
 		cancelled, err := n.renew(ctx, lease)
@@ -55,6 +59,9 @@ func (n *Namespace) renew(ctx context.Context, lease protocol.Lease) (cancelled 
 
 // Heartbeat implements [protocol.Engine].
 func (n *Namespace) Heartbeat(ctx context.Context, request protocol.HeartbeatRequest) (protocol.None, error) {
+	if err := n.engine.Admit(admission.Finishing); err != nil {
+		return protocol.None{}, err
+	}
 	return protocol.None{}, n.apply(ctx, request.WorkflowID, kernel.Heartbeat{HeartbeatRequest: request, Term: protocol.LeaseTerm})
 }
 

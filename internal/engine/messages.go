@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 
+	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
@@ -13,7 +14,11 @@ func (n *Namespace) Signal(ctx context.Context, request protocol.SignalRequest) 
 	if err := request.Check(); err != nil {
 		return reply, err
 	}
-	err = n.enter(ctx, request.RunRef, signalKnock(request), func(t *turn, d door) error {
+	k := signalKnock(request)
+	if err := n.takeIn(ctx, admission.New, request.Values().All()); err != nil {
+		return reply, err
+	}
+	err = n.enter(ctx, request.RunRef, k, func(t *turn, d door) error {
 		err := t.apply(kernel.Signal{SignalRequest: request, Door: d.Door})
 		reply.RunID = t.state.Run.ID
 		return err
@@ -31,6 +36,9 @@ func (n *Namespace) Append(ctx context.Context, request protocol.AppendRequest) 
 		return reply, err
 	}
 	k := knock{kind: protocol.StreamMessage, name: request.Stream, input: request.Input, request: kernel.StreamRequest(request.Stream, request.ID)}
+	if err := n.takeIn(ctx, admission.New, request.Values().All()); err != nil {
+		return reply, err
+	}
 	err = n.enter(ctx, protocol.RunRef{WorkflowID: request.WorkflowID}, k, func(t *turn, d door) error {
 		in, version := kernel.Append{AppendRequest: request, Door: d.Door}, t.state.Run.Version
 		if err := t.apply(in); err != nil {

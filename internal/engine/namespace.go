@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
@@ -77,6 +78,9 @@ func (n *Namespace) command(ctx context.Context, ref protocol.RunRef, decide fun
 // Start implements [protocol.Engine].
 func (n *Namespace) Start(ctx context.Context, request protocol.StartRequest) (reply protocol.StartReply, err error) {
 	key, err := n.key(request.WorkflowID)
+	if err == nil {
+		err = n.takeIn(ctx, admission.New, request.Values().All())
+	}
 	if err != nil {
 		return reply, err
 	}
@@ -91,6 +95,9 @@ func (n *Namespace) Start(ctx context.Context, request protocol.StartRequest) (r
 
 // Stop implements [protocol.Engine].
 func (n *Namespace) Stop(ctx context.Context, request protocol.StopRequest) (reply protocol.StopReply, err error) {
+	if err := n.engine.Admit(admission.Finishing); err != nil {
+		return reply, err
+	}
 	err = n.command(ctx, request.RunRef, func(t *turn) error {
 		reply.RunID = t.state.Run.ID
 		return t.apply(kernel.Stop{StopRequest: request})
@@ -100,6 +107,9 @@ func (n *Namespace) Stop(ctx context.Context, request protocol.StopRequest) (rep
 
 // Cancel implements [protocol.Engine].
 func (n *Namespace) Cancel(ctx context.Context, request protocol.CancelRequest) (reply protocol.CancelReply, err error) {
+	if err := n.engine.Admit(admission.New); err != nil {
+		return reply, err
+	}
 	err = n.command(ctx, request.RunRef, func(t *turn) error {
 		repeated := t.state.CancelReply().Event != 0
 		err := t.apply(kernel.Cancel{CancelRequest: request})
@@ -112,6 +122,9 @@ func (n *Namespace) Cancel(ctx context.Context, request protocol.CancelRequest) 
 
 // Advance implements [protocol.Engine].
 func (n *Namespace) Advance(ctx context.Context, request protocol.AdvanceRequest) (reply protocol.AdvanceReply, err error) {
+	if err := n.takeIn(ctx, admission.Finishing, protocol.ValuesOf(request.Commands)); err != nil {
+		return reply, err
+	}
 	err = n.update(ctx, request.WorkflowID, func(t *turn) error {
 		err := t.apply(kernel.Advance{AdvanceRequest: request})
 		reply = protocol.AdvanceReply{Recent: t.recent.page(t.state.Run, request.Seen), Held: t.state.Holds(request.Lease)}
@@ -125,5 +138,8 @@ func (n *Namespace) Advance(ctx context.Context, request protocol.AdvanceRequest
 
 // Report implements [protocol.Engine].
 func (n *Namespace) Report(ctx context.Context, request protocol.ReportRequest) (protocol.None, error) {
+	if err := n.takeIn(ctx, admission.Finishing, request.Values().All()); err != nil {
+		return protocol.None{}, err
+	}
 	return protocol.None{}, n.apply(ctx, request.WorkflowID, kernel.Report{ReportRequest: request})
 }

@@ -62,6 +62,7 @@ func (e *Engine) catchUp(ctx context.Context, news store.News) error {
 	watched := e.watchers.Among(news.Runs)
 	if news.Anything {
 		e.alarm.setBy(e.now())
+		e.cleanup.setBy(e.now().Add(time.Minute)) // for the uploads of a node that has died
 		signal(e.post.due)
 		lines, complete, err := e.store.OccupiedLines(ctx)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/engine/dispatch"
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
@@ -35,7 +36,10 @@ func (n *Namespace) Poll(ctx context.Context, request protocol.PollRequest) (rep
 func (n *Namespace) awaitTasks(ctx context.Context, p *dispatch.Poller, giveUp <-chan struct{}) ([]protocol.Task, error) {
 	e := n.engine
 	for e.running.Err() == nil {
-		err := n.claim(ctx, p)
+		err := e.Admit(admission.New)
+		if err == nil {
+			err = n.claim(ctx, p)
+		}
 		if tasks, done := p.Take(); len(tasks) > 0 || done {
 			return tasks, nil
 		}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/store"
 )
@@ -59,6 +60,9 @@ func (e *Engine) deliverRound(ctx context.Context, skip int) (left int, more boo
 	e.post.next = make(chan struct{})
 	e.post.mu.Unlock()
 
+	if e.Admit(admission.Finishing) != nil {
+		return 1, false, nil // so that it is looked at again
+	}
 	letters, more, err := e.store.Letters(ctx, skip+maxBatch, maxBatchBytes*(1+skip))
 	if err != nil {
 		return 0, false, err

@@ -34,7 +34,7 @@ func (n *Namespace) Query(ctx context.Context, request protocol.QueryRequest) (r
 
 // Question returns what a worker must be asked, unless the query is refused at the door.
 func (n *Namespace) Question(ctx context.Context, request protocol.QueryRequest) (q protocol.Question, err error) {
-	if err := request.Check(); err != nil {
+	if err := cmp.Or(request.Check(), n.verify(ctx, request.Values())); err != nil {
 		return q, err
 	}
 	var run kernel.Run
@@ -134,7 +134,7 @@ func (n *Namespace) awaitQuestions(ctx context.Context, request protocol.Questio
 // Answer implements [protocol.Engine]. One that nobody here waits for may be for another engine.
 func (n *Namespace) Answer(ctx context.Context, a protocol.Answer) (protocol.None, error) {
 	e := n.engine
-	if err := a.Check(); err != nil || e.passAnswer(n.name, a) {
+	if err := cmp.Or(a.Check(), n.verify(ctx, a.Values())); err != nil || e.passAnswer(n.name, a) {
 		return protocol.None{}, err
 	}
 	e.spawn(func(ctx context.Context) { _ = e.store.RemoveQuestion(ctx, n.name, "", e.now()) }) // earlier answers that came too late

@@ -9,6 +9,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
@@ -81,6 +82,9 @@ func (e *Engine) Namespaces(ctx context.Context) ([]store.Namespace, error) {
 
 // CreateNamespace sets its time of creation. It reports false if the name is taken.
 func (e *Engine) CreateNamespace(ctx context.Context, namespace *store.Namespace) (bool, error) {
+	if err := e.Admit(admission.New); err != nil {
+		return false, err
+	}
 	namespace.CreatedAt = e.now()
 	created, err := e.store.CreateNamespace(ctx, *namespace)
 	return created, e.storeError(ctx, err)
@@ -106,6 +110,9 @@ func (n *Namespace) Worker(ctx context.Context, id string) (*store.Worker, error
 // Register records a worker. If its id is in use, the process that had it is
 // taken to have ended, and loses its polls and leases.
 func (n *Namespace) Register(ctx context.Context, worker *store.Worker) error {
+	if err := n.engine.Admit(admission.Finishing); err != nil {
+		return err
+	}
 	e := n.engine
 	defer e.workersChanged() // the one that it replaces, and the silent
 	previous, err := n.Worker(ctx, worker.ID)
@@ -127,7 +134,7 @@ func (n *Namespace) Register(ctx context.Context, worker *store.Worker) error {
 
 // Enrol implements [protocol.Engine].
 func (n *Namespace) Enrol(ctx context.Context, r protocol.Registration) (protocol.None, error) {
-	if err := r.Check(); err != nil {
+	if err := cmp.Or(r.Check(), n.engine.Admit(admission.Finishing)); err != nil {
 		return protocol.None{}, err
 	}
 	e, w := n.engine, &store.Worker{ID: r.Worker, Queue: r.Queue, Runtime: "go", Workflows: r.Workflows, Activities: r.Activities, Contracts: r.Contracts}
@@ -147,6 +154,9 @@ func (n *Namespace) touchLazily(id string) {
 
 // Touch notes that a worker is alive, and reports whether it is registered.
 func (n *Namespace) Touch(ctx context.Context, id string) (bool, error) {
+	if err := n.engine.Admit(admission.Finishing); err != nil {
+		return false, err
+	}
 	registered, err := n.engine.store.TouchWorker(ctx, n.name, id, n.engine.now())
 	return registered, n.engine.storeError(ctx, err)
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/store"
@@ -57,16 +58,23 @@ func (a *alarm) ring(now history.Time) (bool, <-chan time.Time) {
 	return true, nil
 }
 
-func (e *Engine) runTimers(ctx context.Context) {
-	e.alarm.setBy(e.now())
+// await reports false if ctx ends before the alarm rings.
+func (e *Engine) await(ctx context.Context, a *alarm) bool {
 	for ctx.Err() == nil {
-		due, later := e.alarm.ring(e.now())
-		if !due {
-			select {
-			case <-ctx.Done():
-			case <-e.alarm.changed:
-			case <-later:
-			}
+		due, later := a.ring(e.now())
+		if due {
+			return true
+		}
+		_ = e.wait(ctx, a.changed, later)
+	}
+	return false
+}
+
+func (e *Engine) runTimers(ctx context.Context) {
+	for e.alarm.setBy(e.now()); e.await(ctx, e.alarm); {
+		if e.Admit(admission.New) != nil {
+			e.noteOutage()
+			e.alarm.setBy(e.now().Add(retryDelay))
 		} else if err := e.tickDueRuns(ctx); err != nil && ctx.Err() == nil {
 			e.log.Warn("waking runs failed; trying again", "error", err)
 			e.alarm.setBy(e.now().Add(retryDelay))

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
 )
@@ -35,7 +36,7 @@ const (
 func (n *Namespace) Transact(ctx context.Context, step protocol.TxStep) (protocol.Result, error) {
 	delay, mishaps, recordingFailure := 10*time.Millisecond, 0, false
 	for {
-		t := n.engine.transact(ctx, step)
+		t := n.transact(ctx, step)
 		if t.verdict == mishap {
 			mishaps++
 		}
@@ -58,19 +59,23 @@ func (n *Namespace) Transact(ctx context.Context, step protocol.TxStep) (protoco
 	}
 }
 
-func (e *Engine) transact(ctx context.Context, step protocol.TxStep) try {
+func (n *Namespace) transact(ctx context.Context, step protocol.TxStep) try {
+	e := n.engine
 	failure := func(err error, unlessLasting verdict) try {
 		if store.IsLasting(err) {
 			unlessLasting = failed
 		}
 		return try{step.Failed(err), err, unlessLasting}
 	}
+	if err := e.Admit(admission.Finishing); err != nil {
+		return try{cause: err, verdict: outage}
+	}
 	begun, err := step.Begin(ctx)
 	if err != nil {
 		return try{cause: err, verdict: outage}
 	}
 	defer func() { _ = begun.Rollback(ctx) }() // also if the work exits its goroutine
-	tx := store.Tx{Tx: begun}
+	tx := store.Tx{Querier: begun}
 	if err := tx.LimitIdling(ctx, e.store.Dialect()); err != nil {
 		return failure(err, outage)
 	}
@@ -81,10 +86,14 @@ func (e *Engine) transact(ctx context.Context, step protocol.TxStep) try {
 	}
 	result, err := step.Work()
 	if err != nil {
-		return try{result, err, blame(err, tx.Rollback(ctx))}
+		return try{result, err, blame(err, begun.Rollback(ctx))}
+	}
+	// Once the work is committed, it is too late to find that its result cannot be recorded.
+	if err := e.payloads.Fits(ctx, n.name, result.Value); errors.Is(err, protocol.TooLarge) {
+		return failure(err, failed)
 	}
 	if err = tx.Record(ctx, step.StepAttempt, result); err == nil {
-		err = tx.Commit(ctx)
+		err = begun.Commit(ctx)
 	}
 	if err != nil {
 		return failure(err, mishap)

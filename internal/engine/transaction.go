@@ -14,7 +14,7 @@ import (
 var _ protocol.Embedded = (*Namespace)(nil)
 
 // In implements [protocol.Embedded].
-func (n *Namespace) In(tx protocol.Tx) protocol.Sender { return transaction{n, store.Tx{Tx: tx}} }
+func (n *Namespace) In(tx protocol.Tx) protocol.Sender { return transaction{n, store.Tx{Querier: tx}} }
 
 // A transaction sends requests past the cache and the writer. An error of the
 // database is returned as it is, since the transaction is the application's.
@@ -30,6 +30,9 @@ func (tx transaction) Start(ctx context.Context, request protocol.StartRequest) 
 func (tx transaction) start(ctx context.Context, request protocol.StartRequest, signals int) (reply protocol.StartReply, err error) {
 	e := tx.namespace.engine
 	key, err := tx.namespace.key(request.WorkflowID)
+	if err == nil {
+		err = tx.takeIn(ctx, request.Values())
+	}
 	for state := kernel.New(key); err == nil; state, err = tx.Beginning(ctx, key) {
 		now := e.now()
 		start := kernel.Start{StartRequest: request, RunID: e.ids.next(now), Signals: signals}
@@ -70,9 +73,12 @@ func (e *Engine) requestsOf(ctx context.Context, closed kernel.Run) (map[kernel.
 }
 
 func (tx transaction) Signal(ctx context.Context, request protocol.SignalRequest) (reply protocol.SignalReply, err error) {
-	e, signal := tx.namespace.engine, kernel.Signal{SignalRequest: request}
+	e, k := tx.namespace.engine, signalKnock(request)
 	key, err := tx.namespace.key(request.WorkflowID)
 	if err := cmp.Or(err, request.Check()); err != nil {
+		return reply, err
+	}
+	if err := tx.takeIn(ctx, request.Values()); err != nil {
 		return reply, err
 	}
 	run, err := tx.lock(ctx, key)
@@ -83,8 +89,8 @@ func (tx transaction) Signal(ctx context.Context, request protocol.SignalRequest
 	if repeated, err := tx.hadSignal(ctx, run, kernel.SignalRequest(request.RequestID)); repeated || err != nil {
 		return reply, err
 	}
-	refusal, _, err := e.judge(ctx, run, signalKnock(request))
-	message := signal.Message()
+	refusal, _, err := e.judge(ctx, run, k)
+	message := kernel.Signal{SignalRequest: request}.Message()
 	switch start := request.Start; {
 	case err != nil:
 		return reply, e.storeError(ctx, err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/engine/dispatch"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
@@ -165,7 +166,7 @@ func (t *turn) apply(in kernel.Input) error {
 func (t *turn) dispatch() {
 	for _, step := range t.touched {
 		task, ok := t.state.Task(step)
-		if !ok || task.Leased() || t.engine.running.Err() != nil {
+		if !ok || task.Leased() || t.engine.running.Err() != nil || t.engine.Admit(admission.New) != nil {
 			continue
 		}
 		preferred := ""

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
@@ -15,6 +16,9 @@ func (n *Namespace) Update(ctx context.Context, request protocol.UpdateRequest) 
 		return protocol.UpdateStatus{}, err
 	}
 	k := knock{kind: protocol.UpdateMessage, name: request.Name, input: request.Input, request: kernel.UpdateRequest(request.ID)}
+	if err := n.takeIn(ctx, admission.New, request.Values().All()); err != nil {
+		return protocol.UpdateStatus{}, err
+	}
 	status, _, err := n.findUpdate(ctx, request.RunRef, request.ID, k, func(t *turn, d door) error {
 		return t.apply(kernel.Update{UpdateRequest: request, Door: d.Door})
 	})

@@ -27,6 +27,8 @@ const maxExpansion = 22
 // value is empty.
 type Batch struct {
 	data bytes.Buffer
+	// References are the ids of the values that its events keep outside history.
+	References []string
 }
 
 // Append adds an event to the batch.
@@ -35,6 +37,7 @@ func (b *Batch) Append(e Event) {
 		b.data.Grow(512)
 		b.data.WriteByte(formatPlain)
 	}
+	b.References = e.AppendReferences(b.References)
 	if err := e.encode(&b.data); err != nil {
 		panic(fmt.Sprintf("history: %v cannot be stored: %v", e.Body.Type(), err))
 	}

@@ -180,6 +180,6 @@ func (e Event) Size() int {
 	return MinSize
 }
 
-// A Payload is a value of the user's, as an Avro frame. The engine never looks
-// inside one except to validate or compare it.
+// A Payload is a value of the user's, as an Avro frame, or a [Reference] to one. The
+// engine never looks inside a frame except to validate or compare it.
 type Payload []byte

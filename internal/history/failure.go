@@ -35,8 +35,11 @@ func (f *Failure) render(p *payloadWriter) {
 		f.renderCode(p)
 		p.text("stack_trace", f.Stack)
 		p.flag("non_retryable", f.NonRetryable)
-		if f.Details != nil {
-			p.text("details", base64.StdEncoding.EncodeToString(f.Details))
+		if details := p.inlined(f.Details); details.IsReference() {
+			p.key("details")
+			p.json = details.AppendEnvelope(p.json)
+		} else if details != nil {
+			p.text("details", base64.StdEncoding.EncodeToString(details))
 			p.text("details_payload_codec", Codec)
 		}
 	})

@@ -3,8 +3,6 @@ package history
 import (
 	"crypto/sha256"
 	"encoding/binary"
-
-	"github.com/perdure-dev/perdure/internal/avro"
 )
 
 // A Message is an event that waits in a run for its code: a signal, an update or an
@@ -28,8 +26,7 @@ func (r Routing) Route() Routing { return r }
 // Digest stands for a name and a value, so that a repeat can be told from a conflict
 // once the value is no longer at hand.
 func Digest(name string, value Payload) int64 {
-	canonical, _ := avro.Canonical(value) // an invalid value is refused whatever its digest
-	sum := sha256.Sum256(append([]byte(name+"\n"), canonical...))
+	sum := sha256.Sum256([]byte(name + "\n" + value.fingerprint()))
 	return int64(binary.BigEndian.Uint64(sum[:]))
 }
 

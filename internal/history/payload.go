@@ -3,6 +3,7 @@ package history
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -20,7 +21,12 @@ type Run struct {
 
 // PublicPayload returns the JSON object that the contract defines for the event.
 func (e Event) PublicPayload(run Run) json.RawMessage {
-	p := payloadWriter{run: run, event: e}
+	return e.InlinedPayload(run, nil)
+}
+
+// InlinedPayload is [Event.PublicPayload] with what load gives in place of each reference.
+func (e Event) InlinedPayload(run Run, load func(Reference) Payload) json.RawMessage {
+	p := payloadWriter{run: run, event: e, load: load}
 	return p.render()
 }
 
@@ -30,6 +36,7 @@ type payloadWriter struct {
 	run      Run
 	event    Event
 	readable bool // whether values are written as plain JSON
+	load     func(Reference) Payload
 	json     []byte
 }
 
@@ -100,14 +107,32 @@ func (p *payloadWriter) object(key string, fill func()) {
 }
 
 func (p *payloadWriter) value(key string, value Payload) {
-	if p.readable {
+	switch r, stored := value.Reference(); {
+	case p.readable && stored:
+		p.text(key, fmt.Sprintf("(%d bytes in %s)", r.Size, r.ID))
+	case p.readable:
 		p.plain(key, value)
-		return
+	default:
+		p.key(key)
+		p.json = p.inlined(value).AppendEnvelope(p.json)
 	}
-	p.object(key, func() {
-		p.text("codec", Codec)
-		p.text("blob", base64.StdEncoding.EncodeToString(value))
-	})
+}
+
+func (p *payloadWriter) inlined(value Payload) Payload {
+	if r, stored := value.Reference(); stored && p.load != nil {
+		return p.load(r)
+	}
+	return value
+}
+
+// AppendEnvelope appends the JSON object in which the contract carries a value.
+func (p Payload) AppendEnvelope(out []byte) []byte {
+	if r, stored := p.Reference(); stored {
+		text, _ := r.MarshalJSON() // text and a number always marshal
+		return fmt.Appendf(out, `{"codec":%q,"external_payload":%s}`, Codec, text)
+	}
+	out = append(out, `{"codec":"`+Codec+`","blob":"`...)
+	return append(base64.StdEncoding.AppendEncode(out, p), `"}`...)
 }
 
 // plain writes a value that the contract shows as JSON, not as an envelope.

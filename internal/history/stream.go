@@ -1,8 +1,6 @@
 package history
 
 import (
-	"encoding/base64"
-
 	"github.com/perdure-dev/perdure/internal/avro"
 )
 
@@ -69,10 +67,11 @@ func (e *MessageReceived) render(p *payloadWriter) {
 		p.value("arguments", e.Input)
 		return
 	}
+	envelope, _ := avro.FromJSON(p.inlined(e.Input).AppendEnvelope(nil)) // the text is our own JSON
 	fields := map[string][]byte{
 		"schema": avro.Text("durable-workflow.v2.message-stream.message"), "stream_name": avro.Text(e.Stream),
 		"message_id": avro.Text(p.eventID()), "position": avro.Integer(e.Position),
-		"payload_envelope": avro.MapOf(map[string][]byte{"codec": avro.Text(Codec), "blob": avro.Text(base64.StdEncoding.EncodeToString(e.Input))}),
+		"payload_envelope": envelope,
 	}
 	for key, text := range map[string]string{"message_id": e.ID, "correlation_id": e.Correlation, "payload_reference": e.Reference, "sender": e.From} {
 		if text != "" {

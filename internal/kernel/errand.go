@@ -68,6 +68,9 @@ type Validation struct {
 	Rejection *history.Failure // nil to approve
 }
 
+// Values implements [history.Carrier].
+func (v *Validation) Values() history.Values { return history.Values{history.DetailsOf(v.Rejection)} }
+
 // Check implements [protocol.Command].
 func (v *Validation) Check() error {
 	if v.Rejection == nil {

@@ -17,6 +17,11 @@ type LocalActivity struct {
 	Cancelled bool
 }
 
+// Values implements [history.Carrier]. The attempts before the last have no details.
+func (c *LocalActivity) Values() history.Values {
+	return history.Values{&c.Input, &c.Result.Value, history.DetailsOf(c.Result.Failure)}
+}
+
 // Check implements [protocol.Command].
 func (c *LocalActivity) Check() error {
 	err := cmp.Or((&protocol.ScheduleActivity{ActivityScheduled: c.ActivityScheduled}).Check(), c.Result.Check())

@@ -3,7 +3,6 @@ package kernel
 import (
 	"time"
 
-	"github.com/perdure-dev/perdure/internal/avro"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
@@ -44,7 +43,7 @@ func (s *State) matches(in Start) error {
 	switch origin := s.started.Origin; {
 	case s.firstWorkflow() != in.Workflow:
 		return protocol.StartMismatch.Errorf("%q was started as workflow %q", in.WorkflowID, s.firstWorkflow())
-	case origin == nil && !avro.Equal(s.started.Input, in.Input), origin != nil && origin.Digest != history.Digest(in.Workflow, in.Input):
+	case origin == nil && !s.started.Input.Equal(in.Input), origin != nil && origin.Digest != history.Digest(in.Workflow, in.Input):
 		return protocol.StartMismatch.Errorf("%q was started with a different input", in.WorkflowID)
 	}
 	return nil

@@ -74,7 +74,7 @@ func (c Contract) Handler(kind MessageKind, name string) *Handler {
 // Admit refuses a message that the code could not take.
 func (c Contract) Admit(kind MessageKind, name string, input history.Payload) error {
 	h := c.Handler(kind, name)
-	if h != nil {
+	if h != nil && !input.IsReference() { // or else its code finds out
 		if complaint := h.misfit(input); complaint != "" {
 			return WrongArguments.Errorf("%s %q of workflow %q %s", kind, name, c.Workflow, complaint)
 		}

@@ -30,6 +30,10 @@ const (
 	Unanswered Code = "query was not answered"
 	// OverLimit means that the run would pass one of the engine's [Limits].
 	OverLimit Code = "limit is exceeded"
+	// TooLarge means that a value fits neither in history nor in the storage for payloads.
+	TooLarge Code = "value is too large"
+	// Damaged means that a value which is stored outside history is gone, or has changed.
+	Damaged Code = "stored value is missing or damaged"
 	// Unsupported means that the run's worker cannot do what is asked.
 	Unsupported Code = "not supported"
 	// LeaseLost means that the task is finished or is another worker's.

@@ -13,8 +13,10 @@ import (
 const (
 	// MaxNameSize bounds an id or name, in bytes.
 	MaxNameSize = 255
-	// MaxPayloadSize bounds one encoded value, in bytes.
-	MaxPayloadSize = 2 << 20
+	// MaxValueSize bounds one encoded value, in bytes. As base64 it is 64 MiB.
+	MaxValueSize = 48 << 20
+	// MaxInlineSize bounds one that is kept in history, in bytes.
+	MaxInlineSize = 2 << 20
 	// MaxMemoSize bounds a run's encoded memo, in bytes.
 	MaxMemoSize = 256 << 10
 	// MaxContextSize bounds a run's encoded context, in bytes.
@@ -53,12 +55,12 @@ func CheckName(what, name string) error {
 	return nil
 }
 
-// CheckPayload refuses a payload that is too large or is not an Avro frame.
+// CheckPayload refuses a payload that is too large or is neither an Avro frame nor a reference.
 func CheckPayload(what string, payload history.Payload) error {
-	if len(payload) > MaxPayloadSize {
-		return Invalid.Errorf("%s is %d bytes, over the limit of %d", what, len(payload), MaxPayloadSize)
+	if len(payload) > MaxValueSize {
+		return Invalid.Errorf("%s is %d bytes, over the limit of %d", what, len(payload), MaxValueSize)
 	}
-	if err := avro.Validate(payload); err != nil {
+	if err := avro.Validate(payload); err != nil && !payload.IsReference() {
 		return Invalid.Errorf("%s: %v", what, err)
 	}
 	return nil
@@ -108,13 +110,15 @@ func CheckProgress(progress history.Payload) error {
 		return nil
 	case len(progress) > MaxProgressSize:
 		return Invalid.Errorf("the progress is %d bytes, over the limit of %d", len(progress), MaxProgressSize)
+	case progress.IsReference():
+		return Invalid.Errorf("the progress cannot be stored outside history")
 	}
 	return CheckPayload("progress", progress)
 }
 
 func checkFailure(f *history.Failure) error {
-	if size := f.Size() - len(f.Details); size > MaxPayloadSize {
-		return Invalid.Errorf("a failure's text is %d bytes, over the limit of %d", size, MaxPayloadSize)
+	if size := f.Size() - len(f.Details); size > MaxInlineSize {
+		return Invalid.Errorf("a failure's text is %d bytes, over the limit of %d", size, MaxInlineSize)
 	}
 	if f.Details == nil {
 		return nil

@@ -1,7 +1,11 @@
 // Package protocol is what a Go client or worker may ask of an engine.
 package protocol
 
-import "context"
+import (
+	"context"
+
+	"github.com/perdure-dev/perdure/internal/history"
+)
 
 // Engine is one namespace of an engine. Every call takes one request and gives
 // one reply, and every refusal is an [*Error]. Repeating a request whose reply
@@ -20,6 +24,10 @@ type Engine interface {
 	History(context.Context, HistoryRequest) (Page, error)
 	// Await returns once the run has closed.
 	Await(context.Context, RunRef) (Outcome, error)
+
+	// Fetch returns, verified, a value that is stored outside history. Any value that an
+	// engine gives may be a reference to one.
+	Fetch(context.Context, history.Reference) (history.Payload, error)
 
 	// Enrol registers a worker until it leaves.
 	Enrol(context.Context, Registration) (None, error)

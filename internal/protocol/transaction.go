@@ -18,9 +18,14 @@ type Embedded interface {
 
 // Tx is the application's transaction. Its errors match those of database/sql.
 type Tx interface {
-	QueryRow(ctx context.Context, query string, args ...any) Row
+	Querier
 	Commit(context.Context) error
 	Rollback(context.Context) error
+}
+
+// A Querier runs statements in a transaction.
+type Querier interface {
+	QueryRow(ctx context.Context, query string, args ...any) Row
 }
 
 // A Row is one of a query's.

@@ -33,7 +33,7 @@ func Dial(config Config) (protocol.Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	server := &server{root: root.String(), endpoint: root.JoinPath(Path).String(), header: header, http: config.httpClient()}
+	server := &server{root: root.String(), endpoint: root.JoinPath(Path).String(), payloads: root.JoinPath(PayloadPath).String(), header: header, http: config.httpClient()}
 	return &client{batcher: batcher{server: server}, retryFor: cmp.Or(config.RetryFor, 10*time.Second)}, nil
 }
 
@@ -78,13 +78,14 @@ func (c Config) httpClient() *http.Client {
 
 // defaultTransport is shared, so that a client needs no closing.
 var defaultTransport = &http.Transport{
-	Proxy:               http.ProxyFromEnvironment,
-	MaxIdleConnsPerHost: 1024, // over HTTP/1, each request with a waiting call holds one
-	IdleConnTimeout:     time.Minute,
-	DisableCompression:  true,
-	WriteBufferSize:     16 << 10,
-	ReadBufferSize:      16 << 10,
-	HTTP2:               &http.HTTP2Config{SendPingTimeout: 2 * heartbeatEvery, PingTimeout: heartbeatEvery},
-	ForceAttemptHTTP2:   true,
-	TLSHandshakeTimeout: silenceLimit,
+	Proxy:                 http.ProxyFromEnvironment,
+	MaxIdleConnsPerHost:   1024, // over HTTP/1, each request with a waiting call holds one
+	IdleConnTimeout:       time.Minute,
+	DisableCompression:    true,
+	WriteBufferSize:       16 << 10,
+	ReadBufferSize:        16 << 10,
+	HTTP2:                 &http.HTTP2Config{SendPingTimeout: 2 * heartbeatEvery, PingTimeout: heartbeatEvery},
+	ExpectContinueTimeout: time.Second,
+	ForceAttemptHTTP2:     true,
+	TLSHandshakeTimeout:   silenceLimit,
 }

@@ -14,10 +14,10 @@ import (
 
 // A server is where a client's requests go.
 type server struct {
-	root, endpoint string
-	header         http.Header
-	http           *http.Client
-	proven         atomic.Bool // whether it has ever answered as Perdure does
+	root, endpoint, payloads string
+	header                   http.Header
+	http                     *http.Client
+	proven                   atomic.Bool // whether it has ever answered as Perdure does
 }
 
 var errSilent = fmt.Errorf("the connection was silent for %v", silenceLimit)

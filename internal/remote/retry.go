@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
@@ -26,6 +27,11 @@ var errTooLarge = protocol.Invalid.Errorf("the request is over the limit of %d b
 
 // once makes a call, and does not repeat it.
 func once[Reply, Request any](ctx context.Context, c *client, method string, request Request) (reply Reply, err error) {
+	if carrier, ok := any(&request).(history.Carrier); ok {
+		if err := c.server.upload(ctx, carrier.Values().All()); err != nil {
+			return reply, err
+		}
+	}
 	data, err := encoding.Marshal(&request)
 	if err != nil {
 		return reply, protocol.Invalid.Errorf("encoding the request: %v", err)
@@ -45,12 +51,16 @@ func once[Reply, Request any](ctx context.Context, c *client, method string, req
 	return reply, nil
 }
 
-// retry repeats a call that the server cut short and, until its patience is up,
-// one that found the server unavailable.
 func retry[Reply, Request any](ctx context.Context, c *client, method string, request Request, patience time.Duration) (Reply, error) {
+	return repeat(ctx, patience, func() (Reply, error) { return once[Reply](ctx, c, method, request) })
+}
+
+// repeat makes again a call that the server cut short and, until its patience is up,
+// one that found the server unavailable.
+func repeat[Reply any](ctx context.Context, patience time.Duration, call func() (Reply, error)) (Reply, error) {
 	var failingSince time.Time
 	for delay := firstRetryDelay; ; {
-		reply, err := once[Reply](ctx, c, method, request)
+		reply, err := call()
 		if errors.Is(err, errAgain) {
 			delay = firstRetryDelay
 			continue

@@ -6,7 +6,7 @@ import (
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
-// routes is the server's side of each method of [protocol.Engine].
+// routes is the server's side of each method of [protocol.Engine] but Fetch.
 var routes = map[string]route{
 	"Start":       prompt(clients, protocol.Engine.Start),
 	"Signal":      prompt(clients, protocol.Engine.Signal),

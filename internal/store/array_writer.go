@@ -24,6 +24,7 @@ type ArrayCall struct {
 
 	requests   [6][]any
 	attributes [2][]any
+	claims     [3][]any
 
 	writes map[int64]*Write // by key
 }
@@ -94,6 +95,9 @@ func (c *ArrayCall) add(w *Write) {
 	if w.Attributes != nil {
 		appendRow(c.attributes[:], w.attributes()...)
 	}
+	for _, id := range w.Claims() {
+		appendRow(c.claims[:], append([]any{w.key()}, w.owner(id)...)...)
+	}
 	for _, t := range w.Tasks {
 		if t.Removed {
 			appendRow(c.removedTasks[:], w.key(), int64(t.Step))
@@ -114,7 +118,9 @@ func (c *ArrayCall) commitColumns() [][]any {
 		c.removedTasks[:], c.tasks[:], c.consumed[:], c.sent[:])
 }
 
-func (c *ArrayCall) annexColumns() [][]any { return slices.Concat(c.requests[:], c.attributes[:]) }
+func (c *ArrayCall) annexColumns() [][]any {
+	return slices.Concat(c.requests[:], c.attributes[:], c.claims[:])
+}
 
 // Statement returns a query of the keys of the runs whose guard matched.
 func (c *ArrayCall) Statement() (query string, args []any) {

@@ -10,12 +10,14 @@ type Dialect struct {
 	columns     string // a query of the table and name of each column, in order
 	brief       string // a condition that makes its statement soon give up on a locked row
 	limitIdling string // a query that ends its transaction once that has idled for a lease's length
+	now         string // the database's own time, in microseconds
 }
 
 // The dialects.
 var (
 	SQLite = Dialect{
 		goose: goose.DialectSQLite3, folder: "migrations/sqlite", elements: "json_each", brief: "true",
+		now:     `CAST(unixepoch('subsec') * 1000000 AS INTEGER)`,
 		columns: `SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' ORDER BY t.name, c.cid`,
 	}
 	PostgreSQL = Dialect{
@@ -23,5 +25,6 @@ var (
 		columns:     `SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = current_schema() ORDER BY table_name, ordinal_position`,
 		brief:       `set_config('lock_timeout', '10ms', true) <> ''`,
 		limitIdling: `SELECT set_config('idle_in_transaction_session_timeout', '10s', true)`,
+		now:         `CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS bigint)`,
 	}
 )

@@ -17,6 +17,7 @@ type RowWriter struct {
 	insertEvents, putTask, removeTask        *sql.Stmt
 	checkMessage, send, consume              *sql.Stmt
 	hold, clearInbox                         *sql.Stmt
+	keepPayload, insertOwner                 *sql.Stmt
 	insertRequest, putAttributes             *sql.Stmt
 
 	prepared []*sql.Stmt
@@ -53,6 +54,8 @@ func NewRowWriter(ctx context.Context, conn *sql.Conn) (*RowWriter, error) {
 		consume:       prepare(`DELETE FROM perdure_messages WHERE id = ?`),
 		insertRequest: prepare(insertRequest),
 		putAttributes: prepare(putAttributes),
+		keepPayload:   prepare(keepPayload),
+		insertOwner:   prepare(insertOwner),
 		clearInbox:    prepare(`DELETE FROM perdure_inbox WHERE run = ?`),
 	}
 	if rw.prepared = prepared; failed != nil {
@@ -113,6 +116,14 @@ func (rw *RowWriter) Apply(ctx context.Context, w *Write) error {
 	}
 	if w.Attributes != nil {
 		if _, err := rw.putAttributes.ExecContext(ctx, w.attributes()...); err != nil {
+			return err
+		}
+	}
+	for _, id := range w.Claims() {
+		if _, err := rw.keepPayload.ExecContext(ctx, id); err != nil {
+			return err
+		}
+		if _, err := rw.insertOwner.ExecContext(ctx, w.owner(id)...); err != nil {
 			return err
 		}
 	}

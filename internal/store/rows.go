@@ -78,3 +78,12 @@ func (w *Write) request(r kernel.Request) []any {
 const putAttributes = `INSERT INTO perdure_attributes (run, attributes) VALUES ($1, $2) ON CONFLICT (run) DO UPDATE SET attributes = excluded.attributes`
 
 func (w *Write) attributes() []any { return []any{w.key(), cborValue(w.Attributes)} }
+
+// A claim of a payload that is gone fails its commit, which cannot happen to one that was pinned.
+const (
+	keepPayload = `UPDATE perdure_payloads SET expires_at = 0 WHERE id = $1 AND state = 'ready' AND expires_at <> 0`
+	insertOwner = `INSERT INTO perdure_payload_owners (owner, payload)
+	VALUES ($1, (SELECT id FROM perdure_payloads WHERE id = $2 AND state = 'ready')) ON CONFLICT DO NOTHING`
+)
+
+func (w *Write) owner(payload string) []any { return []any{w.After.ID.String(), payload} }

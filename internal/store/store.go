@@ -1,7 +1,7 @@
 // Package store keeps runs, tasks and history in SQL. One body of queries
 // serves every database, and a [Driver] supplies what differs.
 //
-// Every read is one statement, so that no transaction waits on this process.
+// Every read of a run is one statement, so that no transaction waits on this process.
 package store
 
 import (
@@ -22,16 +22,35 @@ type Driver interface {
 	// Exec durably runs one INSERT, UPDATE or DELETE outside the group commit, and
 	// returns how many rows it changed.
 	Exec(ctx context.Context, statement string, args ...any) (int64, error)
+	// Transact durably runs a short transaction outside the group commit, while no other
+	// with the same lock is running.
+	Transact(ctx context.Context, lock string, work func(context.Context, Tx) error) error
+
 	// Watch tells the listener of others' commits, soon after, until ctx ends.
 	Watch(ctx context.Context, listener Listener)
 	// Announce tells other engines of a change that was not made by Commit. It
 	// does not block.
 	Announce(News)
+	// Folder returns where large values go by default, or nothing for the database itself.
+	Folder() string
+
 	// Node names this process among those that use the database.
 	Node() string
 	// Gone reports whether the process that a node name last stood for, before
 	// this one opened the database, is known to have ended.
 	Gone(node string) bool
+	Close() error
+}
+
+// A Backup is the making of a copy of a database that may be in use.
+type Backup interface {
+	// Original has not been migrated, and cannot commit.
+	Original() Driver
+	// Snapshot makes the copy, which is closed with the backup.
+	Snapshot(context.Context) (Driver, error)
+	// Publish puts the copy and its folder in their place.
+	Publish() error
+	// Close removes whatever has not been published.
 	Close() error
 }
 

@@ -11,10 +11,10 @@ import (
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
-// A Tx writes within the application's transaction. It never waits for the
-// engine's writer, which on SQLite is waiting for that transaction.
+// A Tx writes within a transaction, which may be the application's. It never waits
+// for the engine's writer, which on SQLite is waiting for that transaction.
 type Tx struct {
-	protocol.Tx
+	protocol.Querier
 }
 
 // find reports whether the query had a row.
@@ -45,7 +45,22 @@ func (tx Tx) Create(ctx context.Context, w *Write) (bool, error) {
 	if err == nil && w.Attributes != nil {
 		_, err = tx.exec(ctx, putAttributes, w.attributes()...)
 	}
+	if err == nil {
+		err = tx.claim(ctx, w)
+	}
 	return true, err
+}
+
+func (tx Tx) claim(ctx context.Context, w *Write) error {
+	for _, id := range w.Claims() {
+		if _, err := tx.exec(ctx, keepPayload, id); err != nil {
+			return err
+		}
+		if _, err := tx.exec(ctx, insertOwner, w.owner(id)...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Supersede gives up a closed run's place, and reports false if the run has changed.
@@ -98,8 +113,11 @@ func (tx Tx) Hold(ctx context.Context, key kernel.Key, message history.Event) (h
 		WHERE namespace = $2 AND workflow_id = $3 AND successor = 0 AND status = 'running' RETURNING run_id, version`
 	w := Write{Held: []history.Event{message}}
 	found, err := tx.find(ctx, update, []any{int64(message.Time), key.Namespace, key.WorkflowID}, runIDColumn{&w.After.ID}, &w.After.Version)
-	if found {
-		_, err = tx.exec(context.WithoutCancel(ctx), insertHeld, w.newlyHeld()...)
+	if ctx = context.WithoutCancel(ctx); found {
+		_, err = tx.exec(ctx, insertHeld, w.newlyHeld()...)
+	}
+	if found && err == nil {
+		err = tx.claim(ctx, &w)
 	}
 	return w.After.ID, err
 }

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"slices"
+
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
@@ -46,6 +48,16 @@ func (w *Write) Size() int {
 		size += companion.Size()
 	}
 	return size
+}
+
+// Claims returns the ids of the payloads that the run comes to own.
+func (w *Write) Claims() []string {
+	ids := slices.Clone(w.Events.References)
+	for _, e := range w.Held {
+		ids = e.AppendReferences(ids)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 // key tells the writes of a batch apart.

@@ -72,6 +72,8 @@ type Execution struct {
 	// where the code needs a record that history lacks, and reports whether it has
 	// given Foresee more.
 	ReadAhead func() bool
+	// Load fetches a value that is stored outside history.
+	Load func(history.Payload) (history.Payload, error)
 }
 
 // New returns an execution that has been fed nothing.
@@ -166,7 +168,7 @@ func (x *Execution) Feed(e history.Event, replaying bool) {
 }
 
 func (x *Execution) main() {
-	x.ending = x.workflow.Main(x, x.Started.Input)
+	x.ending = x.workflow.Main(x, x.Value(x.Started.Input))
 	switch x.ending.(type) {
 	case *protocol.CompleteWorkflow, *protocol.ContinueAsNew:
 		x.goOn()
@@ -213,6 +215,21 @@ func (x *Execution) Park(fault protocol.Fault) {
 	x.enter()
 	x.fail(fault)
 	x.scheduler.Wait(new(coroutine.Gate))
+}
+
+// Value returns the payload itself, or what it refers to. If that cannot be had, the
+// execution is at fault, and only a caller outside any coroutine is returned to, with nil.
+func (x *Execution) Value(payload history.Payload) history.Payload {
+	if !payload.IsReference() {
+		return payload
+	}
+	value, err := x.Load(payload)
+	if err != nil {
+		if x.fail(protocol.Fault{Reason: err.Error(), Site: x.LastSite()}); x.scheduler.Inside() {
+			x.scheduler.Wait(new(coroutine.Gate))
+		}
+	}
+	return value
 }
 
 func (x *Execution) enter() {

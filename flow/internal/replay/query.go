@@ -21,13 +21,18 @@ func (x *Execution) HandleQuery(name string, h QueryHandler) {
 
 // Query asks the code as it stands.
 func (x *Execution) Query(name string, input history.Payload) protocol.Answer {
-	switch h := x.queries[name]; {
+	var answer protocol.Answer
+	h := x.queries[name]
+	if input = x.Value(input); h != nil && x.fault == nil {
+		answer = h(input)
+	}
+	switch {
 	case x.fault != nil:
 		return Refusal(protocol.Unanswered, fmt.Sprintf("the run does not replay: %s, at %s", x.fault.Reason, x.fault.Site))
 	case h == nil:
 		return Refusal(protocol.UnknownName, fmt.Sprintf("workflow %q has no handler for query %q; so far it has %q", x.Name, name, slices.Sorted(maps.Keys(x.queries))))
 	default:
-		return h(input)
+		return answer
 	}
 }
 

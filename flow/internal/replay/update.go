@@ -112,7 +112,11 @@ func (x *Execution) startUpdate() bool {
 	}
 	call := u.waiting[i]
 	u.waiting = slices.Delete(u.waiting, i, i+1)
-	if failure := u.handlers[call.Name].Validate(call.UpdateCall, call.position); failure != nil {
+	loaded := *call.UpdateCall
+	if loaded.Input = x.Value(call.Input); x.fault != nil {
+		return false
+	}
+	if failure := u.handlers[call.Name].Validate(&loaded, call.position); failure != nil {
 		x.decideUpdate(&u.judged, call.ID, &protocol.RejectUpdate{ID: call.ID, Failure: *failure})
 	} else {
 		x.applyUpdate(call.UpdateCall, x.fed)

@@ -57,20 +57,34 @@ func (w *worker) startActivity(task protocol.Task, l *lease) {
 		pulse: &pulse{w: w, lease: l, timeout: task.HeartbeatTimeout},
 	}
 	signal(w.leases.tookActivity)
-	work := func(ctx context.Context) protocol.Result { return w.Activities[task.Name](ctx, task.Input) }
-	go perform(l.wanted, l, attempt, work, func(result protocol.Result, counts bool) {
+	go func() {
 		defer w.leases.end(l.Lease)
-		if !counts {
-			w.giveUp(l, nil)
+		input, err := w.load(l.ctx, task.Input)
+		if err != nil {
+			w.giveUp(l, unlessEnded(l, err, nil))
 			return
 		}
-		if result.Failure != nil {
-			result.Progress = attempt.pulse.last()
-		}
-		if _, err := persist(w.calling, w, l.lost, w.Engine.Report, protocol.ReportRequest{Lease: l.Lease, Result: result}); err != nil {
-			w.giveUp(l, err)
-		}
-	})
+		work := func(ctx context.Context) protocol.Result { return w.Activities[task.Name](ctx, input) }
+		perform(l.wanted, l, attempt, work, func(result protocol.Result, counts bool) {
+			if !counts {
+				w.giveUp(l, nil)
+				return
+			}
+			if result.Failure != nil {
+				result.Progress = attempt.pulse.last()
+			}
+			w.report(l, result)
+		})
+	}()
+}
+
+func (w *worker) report(l *lease, result protocol.Result) {
+	_, err := persist(w.calling, w, l.lost, w.Engine.Report, protocol.ReportRequest{Lease: l.Lease, Result: result})
+	if w.shed(err, &result) {
+		w.report(l, result)
+	} else if err != nil {
+		w.giveUp(l, err)
+	}
 }
 
 // giveUp hands back a task that this worker will not finish. After an error

@@ -86,6 +86,7 @@ func (c *conversation) restart() {
 	fed := c.execution.Fed()
 	c.w.runs.discard(c.execution)
 	c.execution = c.newExecution()
+	c.execution.Load = c.load
 	c.execution.Foresee(c.events)
 	for _, e := range c.events[:fed] {
 		c.show(e, true)

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -17,10 +18,11 @@ type conversation struct {
 	lease *lease
 	done  chan struct{}
 
-	execution *replay.Execution
-	events    []history.Event // all so far, kept only when there is no cache
-	steps     steps
-	watchdog  watchdog
+	execution   *replay.Execution
+	events      []history.Event // all so far, kept only when there is no cache
+	steps       steps
+	watchdog    watchdog
+	interrupted error // why a value could not be fetched, unless that parks the run
 }
 
 func (w *worker) startConversation(task protocol.Task, l *lease) {
@@ -67,6 +69,7 @@ func (c *conversation) run() *replay.Execution {
 	if c.execution = c.w.runs.take(c.task.RunID); c.execution == nil {
 		c.execution = c.newExecution()
 	}
+	c.execution.Load = c.load
 	idle, err := c.converse()
 	c.steps.stopWatching()
 	if idle {
@@ -76,7 +79,7 @@ func (c *conversation) run() *replay.Execution {
 	switch {
 	case errors.Is(err, errUnfinished):
 		c.w.giveUp(c.lease, nil)
-	case errors.Is(err, protocol.Invalid):
+	case errors.Is(err, protocol.Invalid), errors.Is(err, protocol.TooLarge):
 		c.park(protocol.Fault{Reason: err.Error(), Site: c.execution.LastSite()})
 	case err != nil:
 		c.w.giveUp(c.lease, err)
@@ -95,7 +98,7 @@ var errUnfinished = errors.New("the task has Steps that this worker will not run
 func (c *conversation) converse() (idle bool, err error) {
 	news := c.task.Recent
 	for first := true; ; first = false {
-		if err := c.catchUp(news); err != nil {
+		if err := cmp.Or(c.catchUp(news), c.interrupted); err != nil {
 			return false, err
 		}
 		x := c.execution
@@ -137,8 +140,12 @@ func (c *conversation) converse() (idle bool, err error) {
 }
 
 func (c *conversation) advance(seen int64, commands []protocol.Command) (protocol.AdvanceReply, error) {
-	return persist(c.w.calling, c.w, c.lease.lost, c.w.Engine.Advance,
-		protocol.AdvanceRequest{Lease: c.lease.Lease, Seen: seen, Commands: commands})
+	for {
+		reply, err := persist(c.w.calling, c.w, c.lease.lost, c.w.Engine.Advance, protocol.AdvanceRequest{Lease: c.lease.Lease, Seen: seen, Commands: commands})
+		if err == nil || !c.w.shed(err, resultsIn(commands)...) {
+			return reply, err
+		}
+	}
 }
 
 func (c *conversation) park(fault protocol.Fault) {

@@ -62,7 +62,9 @@ func (w *worker) answerQueries(ctx context.Context, workflows []string) {
 				defer context.AfterFunc(asking, func() { rs.abandon(q.RunID, r) })()
 				if answer, err := r.answer(asking, w, q); err == nil { // or else it is asked again
 					answer.ID = q.ID
-					_, _ = persist(asking, w, asking.Done(), w.Engine.Answer, answer)
+					if _, err := persist(asking, w, asking.Done(), w.Engine.Answer, answer); errors.Is(err, protocol.TooLarge) {
+						_, _ = w.Engine.Answer(asking, protocol.Answer{ID: q.ID, Failure: w.Failed(err).Failure})
+					}
 				}
 			})
 		}
@@ -134,6 +136,7 @@ func (r *reader) answer(ctx context.Context, w *worker, q protocol.Question) (an
 			r.execution, r.known = replay.New(q.Workflow, w.Workflows[q.Workflow], history.Run(q.RunRef)), 0
 		}
 		x := r.execution
+		x.Load = func(payload history.Payload) (history.Payload, error) { return w.load(ctx, payload) }
 		if err = r.catchUp(ctx, w, q); err == nil && x.Stalled() && q.Status == protocol.Running {
 			err = errNotYet // its answer would lack a message that has been acknowledged
 		} else if err == nil {

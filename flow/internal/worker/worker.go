@@ -34,6 +34,8 @@ type Activity func(context.Context, history.Payload) protocol.Result
 // Config has no defaults.
 type Config struct {
 	Engine     protocol.Engine
+	Load       func(context.Context, history.Payload) (history.Payload, error) // what a reference stands for
+	Failed     func(error) protocol.Result                                     // for good
 	Queue      string
 	Workflows  map[string]replay.Workflow
 	Activities map[string]Activity

@@ -50,7 +50,7 @@ func New(e *engine.Engine, config Config) (*API, error) {
 	a.mux.HandleFunc("/", a.noSuchRoute)
 	for pattern, methods := range a.paths() {
 		var handler http.Handler = a.dispatch(methods)
-		if !config.DisableCompression && methods.any().plane != nativePlane {
+		if plane := methods.any().plane; !config.DisableCompression && plane != nativePlane && plane != payloadPlane {
 			handler = compress(handler)
 		}
 		a.mux.Handle(pattern, handler)

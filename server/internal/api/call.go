@@ -8,10 +8,12 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/perdure-dev/perdure/internal/engine"
+	"github.com/perdure-dev/perdure/internal/payload"
 	"github.com/perdure-dev/perdure/internal/remote"
 )
 
@@ -27,6 +29,9 @@ type call struct {
 	namespace     *engine.Namespace // nil on a global route
 	problems                        // with the request's fields
 
+	pollID string
+
+	inlining
 	status int // of the reply, unless it is a refusal
 	block  controlBlock
 }
@@ -55,6 +60,7 @@ func post[In, Out any](handle func(*call, *In) (Out, error)) handler {
 
 func (a *API) serve(route *route, w http.ResponseWriter, r *http.Request) {
 	c := &call{ctx: r.Context(), w: w, r: r, status: http.StatusOK, block: newControlBlock(route.operation, r)}
+	c.inlining = a.inliningFor(route, r)
 	began := time.Now()
 	route.plane.announce(w.Header())
 
@@ -63,9 +69,11 @@ func (a *API) serve(route *route, w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		out, err = route.handle(c)
 	}
-	if err != nil {
-		refused := c.refusalOf(err)
-		c.status, out = refused.status, refused
+	if err = cmp.Or(err, c.unfetched); err != nil {
+		refused := a.refusalFor(route, c, err)
+		if c.status, out = refused.status, refused; refused.retryAfter > 0 {
+			w.Header().Set("Retry-After", strconv.Itoa(refused.retryAfter))
+		}
 	}
 	if out != nil {
 		if cut := a.send(route, c, out); cut != nil {
@@ -80,8 +88,26 @@ func (a *API) serve(route *route, w http.ResponseWriter, r *http.Request) {
 		level = slog.LevelWarn
 	}
 	if log := a.config.Logger; log.Enabled(c.ctx, level) {
-		log.Log(c.ctx, level, "request", "method", r.Method, "path", r.URL.Path, "status", c.status, "took", time.Since(began), "error", err)
+		path := r.URL.Path
+		if route.plane == payloadPlane {
+			path = r.Pattern // without the reference
+		}
+		log.Log(c.ctx, level, "request", "method", r.Method, "path", path, "status", c.status, "took", time.Since(began), "error", err)
 	}
+}
+
+func (a *API) refusalFor(route *route, c *call, err error) *refusal {
+	refused := c.refusalOf(err)
+	switch {
+	case c.unfetched != nil && route.plane == workerPlane: // the worker is not at fault, and must poll again
+		return unavailable(refused.message)
+	case route.plane != payloadPlane:
+		return refused
+	}
+	if refused = refused.forTransfer(); payload.OutcomeOf(err) == "" { // or else the storage has logged it
+		a.engine.Payloads().Audit(payload.Rejected, c.namespaceName, "", slog.String("reason", refused.reason))
+	}
+	return refused
 }
 
 // admit checks the caller first, so that a stranger can neither make the server
@@ -122,6 +148,8 @@ func (a *API) readBody(route *route, c *call) ([]byte, error) {
 	switch route.plane {
 	case noPlane:
 		limit = 1 << 10
+	case payloadPlane:
+		return nil, nil
 	case nativePlane:
 		limit = remote.MaxRequestSize
 	}

@@ -20,8 +20,8 @@ type Config struct {
 
 	DefaultNamespace string
 
-	MaxRequestSize, MaxCommands int
-	RequestTimeout              time.Duration
+	MaxRequestSize, MaxCommands     int
+	RequestTimeout, TransferTimeout time.Duration
 
 	PollTimeout, WorkflowTaskTimeout, ActivityTaskTimeout, HeartbeatInterval time.Duration
 
@@ -34,6 +34,7 @@ func (c Config) withDefaults() Config {
 	c.MaxRequestSize = cmp.Or(c.MaxRequestSize, 2<<20)
 	c.MaxCommands = cmp.Or(c.MaxCommands, 1000)
 	c.RequestTimeout = cmp.Or(c.RequestTimeout, 30*time.Second)
+	c.TransferTimeout = cmp.Or(c.TransferTimeout, c.RequestTimeout)
 	c.PollTimeout = cmp.Or(c.PollTimeout, 30*time.Second)
 	c.WorkflowTaskTimeout = cmp.Or(c.WorkflowTaskTimeout, time.Minute)
 	c.ActivityTaskTimeout = cmp.Or(c.ActivityTaskTimeout, 5*time.Minute)
@@ -47,7 +48,7 @@ func (c Config) check() error {
 	case !namespaceName.matches(c.DefaultNamespace):
 		return fmt.Errorf("the default namespace %q %s", c.DefaultNamespace, namespaceName.demand)
 	case min(c.MaxRequestSize, c.MaxCommands) < 0,
-		min(c.RequestTimeout, c.PollTimeout, c.WorkflowTaskTimeout, c.ActivityTaskTimeout, c.HeartbeatInterval) < 0:
+		min(c.RequestTimeout, c.TransferTimeout, c.PollTimeout, c.WorkflowTaskTimeout, c.ActivityTaskTimeout, c.HeartbeatInterval) < 0:
 		return errors.New("a server's limits and timeouts cannot be negative")
 	case c.MaxCommands > maxListLength:
 		return fmt.Errorf("the limit on commands is %d, and cannot be over %d", c.MaxCommands, maxListLength)

@@ -90,8 +90,9 @@ func (p *problems) commands(decisions []decision) []protocol.Command {
 				commands = append(commands, command)
 			}
 		}
-		for _, found := range own {
-			p.add(fmt.Sprintf("commands.%d.%s", i, found.field), "%s", found.complaint)
+		for _, found := range own[:min(len(own), maxProblems-len(*p))] {
+			found.field = fmt.Sprintf("commands.%d.%s", i, found.field)
+			*p = append(*p, found)
 		}
 	}
 	if len(terminal) > 1 {

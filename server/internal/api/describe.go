@@ -41,9 +41,10 @@ type description struct {
 
 	PayloadCodec   string        `json:"payload_codec"`
 	Input          plain         `json:"input"`
-	InputEnvelope  *envelope     `json:"input_envelope"`
+	InputEnvelope  envelope      `json:"input_envelope"`
 	Output         plain         `json:"output"`
-	OutputEnvelope *envelope     `json:"output_envelope"`
+	OutputEnvelope envelope      `json:"output_envelope"`
+	Previews       previews      `json:"payload_previews"`
 	Error          string        `json:"error,omitempty"`
 	Failure        *shownFailure `json:"failure,omitempty"`
 
@@ -61,6 +62,13 @@ type description struct {
 		Repair    bool `json:"can_repair"`
 		Archive   bool `json:"can_archive"`
 	} `json:"actions"`
+}
+
+// previews tell a value that is left out from one that is null.
+type previews struct {
+	InputOmitted  bool  `json:"input_omitted"`
+	OutputOmitted bool  `json:"output_omitted"`
+	Limit         int64 `json:"max_encoded_bytes"`
 }
 
 // An updateRow is one that has no outcome yet.
@@ -103,9 +111,10 @@ func describe(c *call) (out description, err error) {
 		numberedRun: numberedRunOf(d), Namespace: c.namespaceName, RunCount: d.Number, LastProgressAt: timeOf(d.MovedAt),
 		ExecutionTimeout: timeout(d.Terms.ExecutionTimeout), ExecutionDeadline: timeOf(d.Deadlines.Execution),
 		RunTimeout: timeout(d.Terms.RunTimeout), RunDeadline: timeOf(d.Deadlines.Run),
-		PayloadCodec: history.Codec, Input: plain(d.Input), InputEnvelope: envelopeOf(d.Input),
-		Output: plain(d.Outcome.Result), OutputEnvelope: envelopeOf(d.Outcome.Result),
+		PayloadCodec: history.Codec, Previews: previews{Limit: c.previewUpTo},
 	}
+	out.Input, out.InputEnvelope, out.Previews.InputOmitted = c.preview(d.Input)
+	out.Output, out.OutputEnvelope, out.Previews.OutputOmitted = c.preview(d.Outcome.Result)
 	if !d.Current {
 		last, err := c.namespace.List(c.ctx, protocol.ListRequest{WorkflowID: d.WorkflowID, Limit: 1})
 		if err != nil {

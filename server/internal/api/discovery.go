@@ -3,9 +3,11 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"time"
 
+	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/release"
@@ -22,6 +24,8 @@ type probeReply struct {
 		Database string `json:"database"`
 		// Notifications is "polling" while other nodes' work is slower to be found.
 		Notifications string `json:"notifications,omitempty"`
+		// Storage is "draining" or "fenced" while new work is refused.
+		Storage admission.State `json:"storage,omitempty"`
 	} `json:"checks"`
 }
 
@@ -40,7 +44,10 @@ func (a *API) probe(good, bad string, badIfDraining bool) handler {
 			a.config.Logger.Warn("the database does not answer", "error", err)
 			out.Checks.Database = "unavailable"
 		}
-		if err != nil || badIfDraining && a.draining.Err() != nil {
+		if refused, ok := errors.AsType[*admission.Refusal](a.engine.Admit(admission.New)); ok {
+			out.Checks.Storage = refused.State
+		}
+		if err != nil || badIfDraining && (a.draining.Err() != nil || out.Checks.Storage != "") {
 			c.status, out.Status = http.StatusServiceUnavailable, bad
 		}
 		return out, nil
@@ -61,6 +68,8 @@ type capabilities struct {
 	MemoUpdates     feature         `json:"workflow_memo_updates"`
 	TypedAttributes feature         `json:"typed_search_attributes"`
 	MessageStreams  feature         `json:"message_streams"`
+
+	Transport *transport `json:"runtime_external_payload_transport,omitempty"` // too long for every reply
 }
 
 type feature struct {
@@ -86,7 +95,11 @@ type clusterInfo struct {
 	Server           string `json:"server"`
 	Version          string `json:"version"`
 	DefaultNamespace string `json:"default_namespace"`
-	Limits           struct {
+	Namespace        struct {
+		Name    string      `json:"name"`
+		Storage storageInfo `json:"external_payload_storage"`
+	} `json:"namespace"`
+	Limits struct {
 		MaxPayloadBytes  int `json:"max_payload_bytes"`
 		MaxMemoBytes     int `json:"max_memo_bytes"`
 		MaxCommands      int `json:"max_commands"`
@@ -115,8 +128,8 @@ type clusterInfo struct {
 	} `json:"perdure"`
 }
 
-func (a *API) clusterInfo(*call) (clusterInfo, error) {
-	info := clusterInfo{Server: "perdure", Version: release.Version(), DefaultNamespace: a.config.DefaultNamespace, AuthContract: authContract}
+func (a *API) clusterInfo(c *call) (info clusterInfo, err error) {
+	info = clusterInfo{Server: "perdure", Version: release.Version(), DefaultNamespace: a.config.DefaultNamespace, AuthContract: authContract}
 	info.Limits.MaxPayloadBytes = a.config.MaxRequestSize
 	info.Limits.MaxMemoBytes = protocol.MaxMemoSize
 	info.Limits.MaxCommands = a.config.MaxCommands
@@ -128,7 +141,12 @@ func (a *API) clusterInfo(*call) (clusterInfo, error) {
 	info.ControlPlane.Version, info.ControlPlane.RequestContract = controlVersion, requestContract
 	info.WorkerProtocol.Version, info.WorkerProtocol.Capabilities = workerVersion, a.capabilities()
 	info.Perdure.Calls = remote.Path
-	return info, nil
+	if info.Namespace.Name = c.namespaceName; !namespaceName.matches(c.namespaceName) {
+		return info, noSuchNamespace(c.namespaceName)
+	}
+	info.Namespace.Storage, err = a.storageInfo(c)
+	info.WorkerProtocol.Capabilities.Transport = info.Namespace.Storage.Transport
+	return info, err
 }
 
 // requestContract tells dw which values its options may take.

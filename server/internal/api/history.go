@@ -43,7 +43,7 @@ func (c *call) span(ref protocol.RunRef, after, size, end int64) (*span, error) 
 func (s *span) started() *history.WorkflowStarted { return s.first[0].Body.(*history.WorkflowStarted) }
 
 // An eventForm appends an event as JSON.
-type eventForm func(out []byte, run history.Run, e history.Event) []byte
+type eventForm func(c *call, out []byte, run history.Run, e history.Event) []byte
 
 // writeList writes the events as a JSON list.
 func (s *span) writeList(o *objectWriter, form eventForm) {
@@ -58,11 +58,14 @@ func (s *span) writeList(o *objectWriter, form eventForm) {
 					return
 				}
 			}
-			text, at = form(text[:0], s.run, events[0]), events[0].Seq
+			text, at = form(s.call, text[:0], s.run, events[0]), events[0].Seq
+			o.fail(s.call.unfetched)
 			o.member(text)
 		}
 		for _, e := range s.held {
-			o.member(form(text[:0], s.run, e))
+			text = form(s.call, text[:0], s.run, e)
+			o.fail(s.call.unfetched)
+			o.member(text)
 		}
 	})
 }
@@ -87,8 +90,8 @@ func parseToken(token string) (int64, error) {
 	return int64(position), nil
 }
 
-func publicEvent(out []byte, run history.Run, e history.Event) []byte {
-	return appendEvent(out, e, "timestamp", e.PublicPayload(run))
+func publicEvent(c *call, out []byte, run history.Run, e history.Event) []byte {
+	return appendEvent(out, e, "timestamp", e.InlinedPayload(run, c.fetchIfInlined))
 }
 
 func appendEvent(out []byte, e history.Event, timeKey string, payload json.RawMessage) []byte {

@@ -17,10 +17,12 @@ type namespaceReply struct {
 	Status        string   `json:"status"`
 	CreatedAt     optional `json:"created_at"`
 	UpdatedAt     optional `json:"updated_at"`
+
+	Storage policyReply `json:"external_payload_storage"`
 }
 
-func namespaceOf(n store.Namespace) namespaceReply {
-	out := namespaceReply{Name: n.Name, Description: optional(n.Description), Status: "active"}
+func (a *API) namespaceOf(n store.Namespace) namespaceReply {
+	out := namespaceReply{Name: n.Name, Description: optional(n.Description), Status: "active", Storage: a.policyOf(n)}
 	out.CreatedAt, out.UpdatedAt = wholeSecond(n.CreatedAt), wholeSecond(n.CreatedAt)
 	if n.RetentionDays != 0 {
 		out.RetentionDays = &n.RetentionDays
@@ -58,7 +60,7 @@ type namespaceList struct {
 
 func (a *API) listNamespaces(c *call) (namespaceList, error) {
 	all, err := a.engine.Namespaces(c.ctx)
-	return namespaceList{each(all, namespaceOf)}, err
+	return namespaceList{each(all, a.namespaceOf)}, err
 }
 
 func (a *API) describeNamespace(c *call) (out namespaceReply, err error) {
@@ -69,7 +71,7 @@ func (a *API) describeNamespace(c *call) (out namespaceReply, err error) {
 	case found == nil:
 		return out, noSuchNamespace(name)
 	default:
-		return namespaceOf(*found), nil
+		return a.namespaceOf(*found), nil
 	}
 }
 
@@ -93,5 +95,5 @@ func (a *API) createNamespace(c *call, in *createNamespaceRequest) (out namespac
 		err = refuse(http.StatusConflict, "namespace_already_exists", "there is already a namespace %q", namespace.Name)
 	}
 	c.status = http.StatusCreated
-	return namespaceOf(namespace), err
+	return a.namespaceOf(namespace), err
 }

@@ -14,24 +14,21 @@ var (
 	nullValue   = history.Payload(avro.NullFrame)
 )
 
-// An envelope is a payload on the wire.
-type envelope struct {
-	Codec string `json:"codec"`
-	Blob  []byte `json:"blob"`
-}
+// An envelope is a payload on the wire, or a reference to one.
+type envelope history.Payload
 
-func envelopeOf(payload history.Payload) *envelope {
-	if payload == nil {
-		return nil
+func (e envelope) MarshalJSON() ([]byte, error) {
+	if e == nil {
+		return []byte("null"), nil
 	}
-	return &envelope{history.Codec, payload}
+	return history.Payload(e).AppendEnvelope(nil), nil
 }
 
 // plain is a payload shown as JSON, for callers that cannot read Avro.
 type plain history.Payload
 
 func (p plain) MarshalJSON() ([]byte, error) {
-	if p == nil {
+	if p == nil || history.Payload(p).IsReference() {
 		return []byte("null"), nil
 	}
 	r, err := avro.Open(p)
@@ -46,19 +43,21 @@ func (p plain) MarshalJSON() ([]byte, error) {
 type givenEnvelope struct {
 	Codec           json.RawMessage `json:"codec"`
 	Blob            json.RawMessage `json:"blob"`
-	ExternalPayload unserved        `json:"external_payload"`
+	ExternalPayload json.RawMessage `json:"external_payload"`
 	ExternalStorage unserved        `json:"external_storage"`
 }
 
 func (e *givenEnvelope) complete() bool {
-	return e.Codec != nil && (e.Blob != nil || e.ExternalPayload.given || e.ExternalStorage.given)
+	return e.Codec != nil && (e.Blob != nil || e.ExternalPayload != nil || e.ExternalStorage.given)
 }
 
 func (p *problems) open(field string, e givenEnvelope) history.Payload {
 	var codec, blob string
 	switch {
-	case e.ExternalPayload.given || e.ExternalStorage.given:
-		p.add(field, "is an external payload, which this server does not support")
+	case e.ExternalStorage.given:
+		p.unsupported(field, "names a provider's storage; upload the payload to this server and send its reference")
+	case !isEmpty(e.ExternalPayload):
+		return p.reference(field, e)
 	case json.Unmarshal(e.Codec, &codec) != nil || codec != history.Codec:
 		p.add(field, "is not readable: unsupported_payload_codec: the codec must be avro, not %.40s", e.Codec)
 	case json.Unmarshal(e.Blob, &blob) != nil:
@@ -67,6 +66,16 @@ func (p *problems) open(field string, e givenEnvelope) history.Payload {
 		return p.blob(field, blob)
 	}
 	return nil
+}
+
+func (p *problems) reference(field string, e givenEnvelope) history.Payload {
+	var r history.Reference
+	if err := json.Unmarshal(e.ExternalPayload, &r); err != nil {
+		p.unsupported(field, "is not readable: "+err.Error())
+	} else if string(e.Codec) != `"`+history.Codec+`"` || !isEmpty(e.Blob) {
+		p.unsupported(field, "must have the codec avro, and no blob beside its reference")
+	}
+	return r.Payload()
 }
 
 func (p *problems) blob(field, text string) history.Payload {

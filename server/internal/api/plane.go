@@ -15,7 +15,8 @@ const (
 	controlPlane
 	discoveryPlane // the control plane, with its header optional
 	workerPlane
-	nativePlane // the version is in the path
+	nativePlane  // the version is in the path
+	payloadPlane // so is this one's, and its bodies are streamed
 )
 
 const (

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"net/http"
 	"time"
 
@@ -35,7 +36,7 @@ func leased(task reply) reply {
 func (a *API) poller(c *call, in *pollRequest) (*store.Worker, time.Duration, error) {
 	c.name("worker_id", in.WorkerID)
 	c.name("task_queue", in.TaskQueue)
-	c.optionalName("poll_request_id", in.RequestID)
+	c.pollID = c.optionalName("poll_request_id", in.RequestID)
 	wait := time.Duration(c.between("timeout_seconds", in.Timeout, 0, seconds(maxPollTimeout), seconds(a.config.PollTimeout))) * time.Second
 	if err := c.err(); err != nil {
 		return nil, 0, err
@@ -84,10 +85,23 @@ func (a *API) poll(c *call, in *pollRequest, kind protocol.TaskKind, show func(*
 	case err != nil:
 		return nil, err
 	case task != nil:
+		c.onUnfetched = func(err error) { a.withhold(c, engine.Hold{Lease: task.Lease, Worker: w.ID}, err) }
 		shown, err := show(task)
 		return leased(shown), err
 	case len(visit.Names) == 0:
 		return replyOf(noTask{PollStatus: unable}), nil
 	}
 	return replyOf(noTask{PollStatus: "empty"}), nil
+}
+
+// withhold deals with a task that needs a value which cannot be had. If this fails, its lease lapses.
+func (a *API) withhold(c *call, hold engine.Hold, why error) {
+	switch {
+	case !errors.Is(why, protocol.Damaged):
+		_, _ = c.namespace.Abandon(c.ctx, hold.Lease)
+	case hold.Step == 0:
+		_, _ = c.namespace.Decide(c.ctx, hold, []protocol.Command{&protocol.Park{Fault: protocol.Fault{Reason: why.Error()}}})
+	default:
+		a.config.Logger.Error("an activity's input cannot be read", "workflow_id", hold.WorkflowID, "run_id", hold.RunID.String(), "error", why)
+	}
 }

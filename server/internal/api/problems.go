@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/perdure-dev/perdure/internal/payload"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
@@ -24,11 +25,20 @@ const (
 // Each check returns the value to use if there turns out to be none.
 type problems []problem
 
-type problem struct{ field, complaint string }
+type problem struct {
+	field, complaint string
+	ofReference      bool // which the transport has its own refusal for
+}
 
 func (p *problems) add(field, format string, args ...any) {
 	if len(*p) < maxProblems {
-		*p = append(*p, problem{field, fmt.Sprintf(format, args...)})
+		*p = append(*p, problem{field: field, complaint: fmt.Sprintf(format, args...)})
+	}
+}
+
+func (p *problems) unsupported(field, complaint string) {
+	if len(*p) < maxProblems {
+		*p = append(*p, problem{field, complaint, true})
 	}
 }
 
@@ -36,6 +46,9 @@ func (p *problems) add(field, format string, args ...any) {
 func (p problems) err() error {
 	if len(p) == 0 {
 		return nil
+	}
+	if i := slices.IndexFunc(p, func(each problem) bool { return each.ofReference }); i >= 0 {
+		return payload.Unsupported.Errorf("%s %s", p[i].field, p[i].complaint)
 	}
 	return p.refusal(p[0].field + " " + p[0].complaint)
 }

@@ -18,12 +18,19 @@ type queryRequest struct {
 
 // A shownResult has both forms, since only some clients read Avro.
 type shownResult struct {
-	Result         plain     `json:"result"`
-	ResultEnvelope *envelope `json:"result_envelope"`
+	Result         plain    `json:"result"`
+	ResultEnvelope envelope `json:"result_envelope"`
+	Omitted        bool     `json:"payload_preview_omitted,omitempty"`
 }
 
-func showResult(result history.Payload) shownResult {
-	return shownResult{plain(result), envelopeOf(result)}
+func (c *call) showResult(result history.Payload) shownResult {
+	out := shownResult{ResultEnvelope: c.envelope(result)}
+	if r, stored := result.Reference(); stored && r.Size > c.previewUpTo {
+		out.Omitted = true
+	} else {
+		out.Result = plain(out.ResultEnvelope)
+	}
+	return out
 }
 
 type queryReply struct {
@@ -56,24 +63,24 @@ func query(c *call, in *queryRequest) (out queryReply, err error) {
 	case answer.Failure != nil:
 		return out, refuse(http.StatusConflict, "query_rejected", "%s", answer.Failure.Message)
 	default:
-		return queryReply{q.WorkflowID, c.block.RunID, q.Name, showResult(answer.Result)}, nil
+		return queryReply{q.WorkflowID, c.block.RunID, q.Name, c.showResult(answer.Result)}, nil
 	}
 }
 
 // A replayTask is what a worker needs to rebuild a run's state, besides its history.
 type replayTask struct {
-	WorkflowType string    `json:"workflow_type"`
-	Arguments    *envelope `json:"workflow_arguments"`
-	RunStatus    string    `json:"run_status"`
+	WorkflowType string   `json:"workflow_type"`
+	Arguments    envelope `json:"workflow_arguments"`
+	RunStatus    string   `json:"run_status"`
 }
 
 type queryTask struct {
 	taskTerms
 	replayTask
-	ID        string    `json:"query_task_id"`
-	Attempt   int       `json:"query_task_attempt"`
-	Name      string    `json:"query_name"`
-	Arguments *envelope `json:"query_arguments"`
+	ID        string   `json:"query_task_id"`
+	Attempt   int      `json:"query_task_attempt"`
+	Name      string   `json:"query_name"`
+	Arguments envelope `json:"query_arguments"`
 }
 
 // pollQueryTask does not keep a worker waiting that has other polls to make.
@@ -100,8 +107,8 @@ func (a *API) pollQueryTask(c *call, in *pollRequest) (reply, error) {
 	return leased(replyFunc(func(o *objectWriter) {
 		o.fields(queryTask{
 			taskTerms:  termsOf(q.RunRef, in, history.TimeOf(time.Now().Add(protocol.QueryTerm))),
-			replayTask: replayTask{q.Workflow, envelopeOf(events.started().Input), wireStatus(q.Status)},
-			ID:         q.ID, Attempt: 1, Name: q.Name, Arguments: envelopeOf(q.Input),
+			replayTask: replayTask{q.Workflow, c.envelope(events.started().Input), wireStatus(q.Status)},
+			ID:         q.ID, Attempt: 1, Name: q.Name, Arguments: c.envelope(q.Input),
 		})
 		events.writeList(o.key("history_events"), workerEvent)
 	})), nil

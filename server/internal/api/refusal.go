@@ -6,6 +6,8 @@ import (
 	"net/http"
 
 	"github.com/perdure-dev/perdure/internal/engine"
+	"github.com/perdure-dev/perdure/internal/engine/admission"
+	"github.com/perdure-dev/perdure/internal/payload"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
@@ -15,6 +17,8 @@ type refusal struct {
 	reason  string
 	message string
 	extras  []reply
+
+	retryAfter int // seconds, for the header
 }
 
 func refuse(status int, reason, format string, args ...any) *refusal {
@@ -78,10 +82,15 @@ func (c *call) refusalOf(err error) *refusal {
 	if refused, ok := errors.AsType[*protocol.Error](err); ok {
 		detail = refused.Detail
 	}
+	if refused, ok := errors.AsType[*admission.Refusal](err); ok {
+		return c.underPressure(refused, detail)
+	} else if outcome := payload.OutcomeOf(err); outcome != "" {
+		return payloadRefusal(outcome, detail)
+	}
 	code, _ := errors.AsType[protocol.Code](err)
 	switch worded, known := wordings[c.block.Operation][code]; {
 	case errors.Is(err, protocol.Invalid):
-		return problems{{"request", detail}}.refusal(detail)
+		return problems{{field: "request", complaint: detail}}.refusal(detail)
 	case errors.Is(err, protocol.NotFound) && c.r.PathValue("run") != "":
 		return refuse(http.StatusNotFound, "run_not_found", "%s", detail)
 	case errors.Is(err, protocol.NotFound):

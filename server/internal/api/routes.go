@@ -31,6 +31,8 @@ func (a *API) routes() []route {
 		operate   = access{plane: controlPlane, roles: operator | admin}
 		join      = access{plane: workerPlane, roles: worker | admin}
 		work      = access{plane: workerPlane, roles: worker}
+		transfer  = access{plane: payloadPlane, roles: anyRole}
+		maintain  = access{plane: controlPlane, roles: admin}
 		native    = access{plane: nativePlane, roles: anyRole}
 	)
 	const (
@@ -50,6 +52,13 @@ func (a *API) routes() []route {
 		{"GET /api/namespaces", "", get(a.listNamespaces), inspect},
 		{"GET /api/namespaces/{namespace}", "", get(a.describeNamespace), inspect},
 		{"POST /api/namespaces", "", post(a.createNamespace), manage},
+		{"PUT /api/namespaces/{namespace}/external-storage", "", post(a.setPolicy), manage},
+
+		{"POST " + remote.PayloadPath, "", get(a.upload), transfer},
+		{"GET " + remote.PayloadPath + "/{reference}", "", a.fetch, transfer},
+		{"POST /api/storage/test", "", post(a.testStorage), maintain},
+		{"GET /api/system/external-payload-cleanup", "", get(a.cleanupStatus), maintain},
+		{"POST /api/system/external-payload-cleanup/pass", "", post(a.cleanupPass), maintain},
 
 		{"POST /api/workflows", "start", post(start), operate},
 		{"GET /api/workflows", "list", get(listWorkflows), operate},

@@ -76,9 +76,9 @@ func termsOf(run protocol.RunRef, in *pollRequest, expiresAt history.Time) taskT
 type leasedTask struct {
 	namedTask
 	taskTerms
-	Arguments *envelope `json:"arguments"`
+	Arguments envelope `json:"arguments"`
 }
 
-func leasedTaskOf(task *protocol.Task, in *pollRequest, arguments history.Payload) leasedTask {
-	return leasedTask{namedTask{taskID(task.Lease)}, termsOf(task.Run(), in, task.ExpiresAt), envelopeOf(arguments)}
+func (c *call) leasedTask(task *protocol.Task, in *pollRequest, arguments history.Payload) leasedTask {
+	return leasedTask{namedTask{taskID(task.Lease)}, termsOf(task.Run(), in, task.ExpiresAt), c.envelope(arguments)}
 }

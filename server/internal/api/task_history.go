@@ -72,8 +72,12 @@ func (h taskHistory) writeTo(o *objectWriter) {
 
 // workerEvent adds the one key that workers need and the contract lacks: without
 // it, a Python workflow's now() reads the wall clock.
-func workerEvent(out []byte, run history.Run, e history.Event) []byte {
-	payload := e.PublicPayload(run)
+func workerEvent(c *call, out []byte, run history.Run, e history.Event) []byte {
+	load := c.fetchIfInlined
+	if e.Body.Type() == history.TypeMessageReceived {
+		load = c.fetch // no SDK looks for a reference inside a value
+	}
+	payload := e.InlinedPayload(run, load)
 	if e.Body.Type() == history.TypeWorkflowStarted {
 		payload = fmt.Appendf(payload[:len(payload)-1], `,"timestamp":"%v"}`, e.Time)
 	}

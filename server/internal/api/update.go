@@ -101,7 +101,7 @@ func (a *API) awaitUpdate(c *call, id string, status protocol.UpdateStatus, wait
 }
 
 func (c *call) showUpdate(id string, status protocol.UpdateStatus, wait updateWait) (updateReply, error) {
-	out := updateReply{UpdateID: id, WaitFor: wait.stage, shownResult: showResult(status.Result)}
+	out := updateReply{UpdateID: id, WaitFor: wait.stage, shownResult: c.showResult(status.Result)}
 	c.block.UpdateID, c.block.RunID = id, status.RunID.String()
 	reject := func(code int, reason, message string) error {
 		c.block.Outcome = "rejected_" + reason
@@ -136,12 +136,12 @@ func (c *call) showUpdate(id string, status protocol.UpdateStatus, wait updateWa
 type validationTask struct {
 	taskTerms
 	replayTask
-	Kind      string    `json:"task_kind"`
-	ID        string    `json:"update_validation_task_id"`
-	Attempt   int64     `json:"update_validation_attempt"`
-	UpdateID  string    `json:"update_id"`
-	Name      string    `json:"update_name"`
-	Arguments *envelope `json:"update_arguments"`
+	Kind      string   `json:"task_kind"`
+	ID        string   `json:"update_validation_task_id"`
+	Attempt   int64    `json:"update_validation_attempt"`
+	UpdateID  string   `json:"update_id"`
+	Name      string   `json:"update_name"`
+	Arguments envelope `json:"update_arguments"`
 }
 
 func (c *call) validationTask(task *protocol.Task, in *pollRequest) (reply, error) {
@@ -152,8 +152,8 @@ func (c *call) validationTask(task *protocol.Task, in *pollRequest) (reply, erro
 	call := task.Briefing.Update
 	return replyFunc(func(o *objectWriter) {
 		o.fields(validationTask{
-			taskTerms: termsOf(task.Run(), in, task.ExpiresAt), replayTask: replayTask{task.Name, envelopeOf(events.started().Input), "running"},
-			Kind: "update_validation", ID: taskID(task.Lease), Attempt: task.Fence, UpdateID: call.ID, Name: call.Name, Arguments: envelopeOf(call.Input),
+			taskTerms: termsOf(task.Run(), in, task.ExpiresAt), replayTask: replayTask{task.Name, c.envelope(events.started().Input), "running"},
+			Kind: "update_validation", ID: taskID(task.Lease), Attempt: task.Fence, UpdateID: call.ID, Name: call.Name, Arguments: c.envelope(call.Input),
 		})
 		events.writeList(o.key("history_events"), workerEvent)
 	}), nil

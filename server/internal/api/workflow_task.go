@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -25,9 +26,9 @@ type workflowTask struct {
 	Clock        replayClock `json:"replay_clock"`
 	historyBudget
 
-	UpdateID        optional  `json:"workflow_update_id"`
-	SignalName      optional  `json:"signal_name"`
-	SignalArguments *envelope `json:"signal_arguments"`
+	UpdateID        optional `json:"workflow_update_id"`
+	SignalName      optional `json:"signal_name"`
+	SignalArguments envelope `json:"signal_arguments"`
 }
 
 // replayClock is where newer SDKs start a workflow's clock.
@@ -51,7 +52,7 @@ func (a *API) pollWorkflowTask(c *call, in *workflowPollRequest) (reply, error) 
 			return nil, err
 		}
 		shown := workflowTask{
-			leasedTask: leasedTaskOf(task, &in.pollRequest, events.started().Input), historyBudget: budgetOf(task.Briefing.Budget),
+			leasedTask: c.leasedTask(task, &in.pollRequest, events.started().Input), historyBudget: budgetOf(task.Briefing.Budget),
 			Kind: "workflow", WorkflowType: task.Name, Attempt: task.Fence, RunStatus: "running",
 			Clock: replayClock{"durable-workflow.worker-replay-clock/v1", task.RunID.String(), timeOf(events.first[0].Time), "run_started_at"},
 		}
@@ -59,7 +60,7 @@ func (a *API) pollWorkflowTask(c *call, in *workflowPollRequest) (reply, error) 
 			shown.UpdateID = optional(update.ID)
 		}
 		if signal := task.Briefing.Signal; signal != nil {
-			shown.SignalName, shown.SignalArguments = optional(signal.Name), envelopeOf(signal.Input)
+			shown.SignalName, shown.SignalArguments = optional(signal.Name), c.envelope(signal.Input)
 		}
 		return replyFunc(func(o *objectWriter) {
 			o.fields(shown)
@@ -179,7 +180,27 @@ func (a *API) completeWorkflowTask(c *call, in *completeWorkflowTaskRequest) (de
 	if len(in.Commands)+len(in.Cursors)+len(in.Waits) == 0 {
 		c.add("commands", "must hold at least one")
 	}
-	return decide(c, in.workflowFence, "completed", in.around(&c.problems, c.commands(in.Commands))...)
+	commands := in.around(&c.problems, c.commands(in.Commands))
+	if err := cmp.Or(c.err(), c.inlineMemos(commands)); err != nil {
+		return decided{}, err
+	}
+	return decide(c, in.workflowFence, "completed", commands...)
+}
+
+// inlineMemos is for an SDK that has uploaded a memo's entries, which history always holds itself.
+func (c *call) inlineMemos(commands []protocol.Command) (err error) {
+	for _, command := range commands {
+		memo, ok := command.(*protocol.UpsertMemo)
+		if !ok || err != nil {
+			continue
+		}
+		if r, stored := memo.Entries.Reference(); stored && r.Size > 2*protocol.MaxMemoSize {
+			err = protocol.Invalid.Errorf("the memo is over the limit of %d bytes", protocol.MaxMemoSize)
+		} else if stored {
+			memo.Entries, err = c.namespace.Fetch(c.ctx, r)
+		}
+	}
+	return err
 }
 
 type failWorkflowTaskRequest struct {

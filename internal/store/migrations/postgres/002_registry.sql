@@ -4,9 +4,10 @@ CREATE TABLE perdure_namespaces (
     name           text   COLLATE "C" PRIMARY KEY,
     description    text   NOT NULL,
     retention_days bigint NOT NULL,
-    created_at     bigint NOT NULL
+    created_at     bigint NOT NULL,
+    payload_policy bytea
 );
-INSERT INTO perdure_namespaces VALUES ('default', '', 0, 0);
+INSERT INTO perdure_namespaces VALUES ('default', '', 0, 0, NULL);
 
 CREATE TABLE perdure_workers (
     namespace    text   COLLATE "C" NOT NULL,

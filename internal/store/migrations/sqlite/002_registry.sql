@@ -4,9 +4,10 @@ CREATE TABLE perdure_namespaces (
     name           TEXT    PRIMARY KEY,
     description    TEXT    NOT NULL,
     retention_days INTEGER NOT NULL,
-    created_at     INTEGER NOT NULL
+    created_at     INTEGER NOT NULL,
+    payload_policy BLOB
 ) STRICT;
-INSERT INTO perdure_namespaces VALUES ('default', '', 0, 0);
+INSERT INTO perdure_namespaces VALUES ('default', '', 0, 0, NULL);
 
 CREATE TABLE perdure_workers (
     namespace    TEXT    NOT NULL,

@@ -170,9 +170,11 @@ $$;
 CREATE FUNCTION perdure_annex(
     matched bigint[],
     request_namespace text[], request_workflow_id text[], request_key text[], request_run bigint[], request_digest bigint[], request_position bigint[],
-    attributes_run bigint[], attributes_value bytea[]
+    attributes_run bigint[], attributes_value bytea[],
+    claim_run bigint[], claim_owner text[], claim_payload text[]
 ) RETURNS bigint[] LANGUAGE plpgsql
 SET lock_timeout = '5s'
+SET enable_seqscan = off
 SET jit = off
 AS $$
 BEGIN
@@ -186,6 +188,15 @@ BEGIN
         INSERT INTO perdure_attributes (run, attributes)
         SELECT * FROM unnest(attributes_run, attributes_value) AS a (run) WHERE a.run = ANY (matched)
         ON CONFLICT (run) DO UPDATE SET attributes = excluded.attributes;
+    END IF;
+
+    IF claim_run IS NOT NULL THEN
+        UPDATE perdure_payloads SET expires_at = 0 WHERE state = 'ready' AND expires_at <> 0 AND id = ANY (ARRAY(
+            SELECT c.payload FROM unnest(claim_run, claim_payload) AS c (run, payload) WHERE c.run = ANY (matched)));
+        INSERT INTO perdure_payload_owners (owner, payload)
+        SELECT c.owner, (SELECT id FROM perdure_payloads WHERE id = c.payload AND state = 'ready')
+        FROM unnest(claim_run, claim_owner, claim_payload) AS c (run, owner, payload)
+        WHERE c.run = ANY (matched) ON CONFLICT DO NOTHING;
     END IF;
     RETURN matched;
 END

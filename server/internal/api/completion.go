@@ -1,0 +1,72 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/perdure-dev/perdure/internal/engine"
+	"github.com/perdure-dev/perdure/internal/payload"
+	"github.com/perdure-dev/perdure/internal/protocol"
+)
+
+const (
+	completionHeader = "X-Durable-Workflow-Payload-Completion"
+	completionSchema = "durable-workflow.v2.payload-completion-context.v1"
+	maxCompletion    = 4096
+)
+
+// completionSlots has the fields that each operation may upload for.
+var completionSlots = map[string]*regexp.Regexp{
+	"activity complete": regexp.MustCompile(`^\["result"]$`),
+	"activity fail":     regexp.MustCompile(`^\["failure","details"]$`),
+	"query complete":    regexp.MustCompile(`^\["result_envelope"]$`),
+	"workflow complete": regexp.MustCompile(`^\["commands",\d{1,4},` +
+		`("arguments"|"result"|"entries"|"request_payload"|"exception","details"|"workflow_stream","items",\d{1,4},"payload")]$`),
+}
+
+var errCompletion = payloadRefusal(payload.CompletionInvalid, completionHeader+" is not a "+completionSchema)
+
+// readCompletion returns nil if the request has no such header.
+func readCompletion(headers []string) (*engine.Completion, error) {
+	if len(headers) == 0 {
+		return nil, nil
+	}
+	var given struct {
+		Schema    string          `json:"schema"`
+		Kind      string          `json:"kind"`
+		TaskID    string          `json:"task_id"`
+		Attempt   json.RawMessage `json:"attempt"`
+		Owner     string          `json:"lease_owner"`
+		Operation string          `json:"operation"`
+		Slot      json.RawMessage `json:"slot"`
+	}
+	var text bytes.Buffer
+	if len(headers) > 1 || len(headers[0]) > maxCompletion || json.Compact(&text, []byte(headers[0])) != nil {
+		return nil, errCompletion
+	}
+	exact := json.NewDecoder(&text)
+	exact.DisallowUnknownFields()
+	err := cmp.Or(exact.Decode(&given), protocol.CheckName("", given.Owner))
+	if slots := completionSlots[given.Kind+" "+given.Operation]; err != nil || given.Schema != completionSchema || given.TaskID == "" || given.Attempt == nil || slots == nil || !slots.Match(given.Slot) {
+		return nil, errCompletion
+	}
+
+	c := &engine.Completion{Hold: engine.Hold{Worker: given.Owner}, Slot: string(given.Slot)}
+	lease, known := parseTaskID(given.TaskID)
+	switch attempt := string(given.Attempt); given.Kind {
+	case "query":
+		c.Question, known = given.TaskID, attempt == "1" && protocol.CheckName("", given.TaskID) == nil
+	case "workflow":
+		c.Lease, known = lease, known && lease.Step == 0 && attempt == strconv.FormatInt(lease.Fence, 10)
+	default:
+		c.Lease, known = lease, known && strings.HasPrefix(attempt, `"`+lease.RunID.StepID(lease.Step)+"-")
+	}
+	if !known {
+		return nil, payloadRefusal(payload.CompletionNotLeased, "there is no such task and attempt")
+	}
+	return c, nil
+}
