@@ -108,7 +108,7 @@ func with[Request, Reply any](call func(context.Context, Request) (Reply, error)
 
 func TestLargeAdvanceIsSplit(t *testing.T) {
 	for name, sent := range map[string][]protocol.Command{
-		"by size":  slices.Repeat([]protocol.Command{&protocol.CompleteWorkflow{Result: make([]byte, protocol.MaxPayloadSize)}}, 9),
+		"by size":  slices.Repeat([]protocol.Command{&protocol.CompleteWorkflow{Result: make([]byte, protocol.MaxInlineSize)}}, 9),
 		"by count": slices.Repeat([]protocol.Command{&protocol.ApplySignal{}}, maxElements+1),
 	} {
 		inBubble(t, name, func(t *rig) {
@@ -129,10 +129,10 @@ func TestLargeAdvanceIsSplit(t *testing.T) {
 func TestOversizedValueIsRefusedAsInProcess(t *testing.T) {
 	inBubble(t, "", func(t *rig) {
 		engine, huge := t.dial(http.NotFoundHandler()), make([]byte, MaxRequestSize)
-		start := protocol.StartRequest{WorkflowID: "a", Workflow: "b", Queue: "c", Input: huge}
+		start := protocol.StartRequest{WorkflowID: "a", Workflow: string(huge), Queue: "c"}
 		t.equal(with(engine.Start, start)(t.Context()), start.Check())
 		complete := &protocol.CompleteWorkflow{Result: huge}
-		t.equal(with(engine.Advance, protocol.AdvanceRequest{Commands: []protocol.Command{complete}})(t.Context()), complete.Check())
+		t.equal(with(engine.Advance, protocol.AdvanceRequest{Commands: []protocol.Command{complete}})(t.Context()), protocol.CheckPayload("a value", huge))
 	})
 }
 

@@ -10,7 +10,11 @@ import (
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
-var engineType = reflect.TypeFor[protocol.Engine]()
+// calledMethods leaves out Fetch, which has a route of its own.
+func calledMethods() []reflect.Method {
+	all := slices.Collect(reflect.TypeFor[protocol.Engine]().Methods())
+	return slices.DeleteFunc(all, func(m reflect.Method) bool { return m.Name == "Fetch" })
+}
 
 // samples returns a request and a reply for the method, with every field set that is sent.
 func samples(m reflect.Method) (request, reply reflect.Value) {

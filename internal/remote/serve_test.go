@@ -117,7 +117,7 @@ func TestDrainingEndsWaitsAndNothingElse(t *testing.T) {
 
 // FuzzServe puts a real engine behind the decoder, with a run to act on.
 func FuzzServe(f *testing.F) {
-	for m := range engineType.Methods() {
+	for _, m := range calledMethods() {
 		request, _ := samples(m)
 		f.Add(calling(m.Name, request.Interface()))
 	}

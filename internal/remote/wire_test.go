@@ -26,7 +26,7 @@ var update = flag.Bool("update", false, "rewrite the golden file")
 // Each call goes through a server whose engine is a second client, so it reaches
 // the far end under its own name only if both sides map it rightly.
 func TestEveryMethodIsCarriedWhole(t *testing.T) {
-	for m := range engineType.Methods() {
+	for _, m := range calledMethods() {
 		inBubble(t, m.Name, func(t *rig) {
 			request, reply := samples(m)
 			far := t.dial(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -67,7 +67,7 @@ func TestEveryCommandHasATag(t *testing.T) {
 // The golden file may gain lines. One that changes or goes breaks released programs.
 func TestWireIsPinned(t *testing.T) {
 	var text strings.Builder
-	for m := range engineType.Methods() {
+	for _, m := range calledMethods() {
 		request, reply := samples(m)
 		list(&text, m.Name+" request", encode(request.Interface()))
 		list(&text, m.Name+" reply", encode(reply.Interface()))
