@@ -72,7 +72,7 @@ func live(ctx context.Context) error {
 		os.Exit(1)
 	}()
 	c.report(entry{Kind: opening})
-	engine, err := perdure.Open(ctx, perdure.Config{DB: sqlite.File(c.Path)})
+	engine, err := perdure.Open(ctx, perdure.Config{DB: sqlite.File(c.Path), Payloads: perdure.Payloads{Threshold: threshold}})
 	if err != nil {
 		return err
 	}

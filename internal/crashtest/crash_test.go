@@ -46,6 +46,7 @@ func TestKilledAgainAndAgain(t *testing.T) {
 	}
 	run(t, l, brief{Path: path, Life: *kills, Rounds: l.rounds, Last: true, Errands: l.ids()}, func(entry) bool { return false })
 	l.close(*kills)
+	checkPayloads(t, path)
 
 	t.Logf("seed %d: %d errands, %d rounds and %d kills, %d under load; %d lives repeated an interrupted stage; %d calls were cut short",
 		*seed, len(l.accounts), l.rounds, *kills, underLoad, len(l.repeatedIn), l.cutCalls)

@@ -1,6 +1,7 @@
 package crashtest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -26,7 +27,7 @@ const endOfSignals = -1
 
 var (
 	errand   = flow.Workflow[flow.None, outcome]{Name: "errand"}
-	queued   = flow.Activity[int, int]{Name: "queued"}
+	queued   = flow.Activity[parcel, parcel]{Name: "queued"}
 	note     = flow.Signal[int]{Name: "note"}
 	sentry   = flow.Workflow[flow.None, flow.None]{Name: "sentry"}
 	onGuard  = flow.Activity[flow.None, flow.None]{Name: "guard-activity"}
@@ -51,19 +52,20 @@ func (c *child) handle(w *flow.Worker) {
 // arrive while it does.
 func (c *child) errand(ctx *flow.Context, _ flow.None) (out outcome, err error) {
 	for stage := range stages {
-		var life int
+		var life parcel
+		in := pack(ctx.WorkflowID(), stage, stage)
 		if stage%2 == 0 {
-			life, err = flow.Step(ctx, fmt.Sprint("stage-", stage), func(ctx context.Context) (int, error) { return c.stage(ctx, stage) })
+			life, err = flow.Step(ctx, fmt.Sprint("stage-", stage), func(ctx context.Context) (parcel, error) { return c.stage(ctx, in) })
 		} else {
-			life, err = queued.Call(ctx, stage)
+			life, err = queued.Call(ctx, in)
 		}
 		if err == nil && stage == stages/2 {
 			err = flow.Sleep(ctx, time.Millisecond)
 		}
-		if err != nil {
+		if err := cmp.Or(err, life.check(ctx.WorkflowID(), stage)); err != nil {
 			return out, err
 		}
-		out.Stages = append(out.Stages, life)
+		out.Stages = append(out.Stages, life.N)
 	}
 	for {
 		value, err := note.Receive(ctx)
@@ -74,12 +76,12 @@ func (c *child) errand(ctx *flow.Context, _ flow.None) (out outcome, err error) 
 	}
 }
 
-func (c *child) stage(ctx context.Context, stage int) (int, error) {
-	attempt := flow.AttemptOf(ctx)
+func (c *child) stage(ctx context.Context, in parcel) (parcel, error) {
+	attempt, stage := flow.AttemptOf(ctx), in.N
 	c.report(entry{Kind: began, ID: attempt.WorkflowID, N: stage, Key: attempt.IdempotencyKey})
 	// Work takes a while, so that kills find some of it half done.
 	time.Sleep(time.Duration(rand.New(rand.NewPCG(c.Seed, uint64(stage))).IntN(2000)) * time.Microsecond)
-	return c.Life, nil
+	return pack(attempt.WorkflowID, stage, c.Life), in.check(attempt.WorkflowID, stage)
 }
 
 // guard holds its lease until the process is killed.
