@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -136,13 +137,20 @@ func (r *reader) answer(ctx context.Context, w *worker, q protocol.Question) (an
 			r.execution, r.known = replay.New(q.Workflow, w.Workflows[q.Workflow], history.Run(q.RunRef)), 0
 		}
 		x := r.execution
-		x.Load = func(payload history.Payload) (history.Payload, error) { return w.load(ctx, payload) }
+		var interrupted error // as for a conversation, only damage is the run's fault
+		x.Load = func(payload history.Payload) (history.Payload, error) {
+			value, err := w.load(ctx, payload)
+			if err != nil && !errors.Is(err, protocol.Damaged) {
+				interrupted = err
+			}
+			return value, err
+		}
 		if err = r.catchUp(ctx, w, q); err == nil && x.Stalled() && q.Status == protocol.Running {
 			err = errNotYet // its answer would lack a message that has been acknowledged
 		} else if err == nil {
 			answer = x.Query(q.Name, q.Input)
 		}
-		if err != nil || x.Fault() != nil || x.Stalled() {
+		if err = cmp.Or(err, interrupted); err != nil || x.Fault() != nil || x.Stalled() {
 			w.runs.discard(x)
 			r.execution = nil
 		}
