@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"errors"
 
 	"github.com/perdure-dev/perdure/flow/internal/replay"
 	"github.com/perdure-dev/perdure/flow/internal/worker"
@@ -33,7 +34,12 @@ func TxStep[Tx, T any](ctx *Context, name string, db *DB[Tx], fn func(context.Co
 				result, _, cause := attempt(name, func() (T, error) { return fn(ctx, tx) })
 				return result, cause
 			},
-			Failed: failedAttempt,
+			Failed: func(err error) protocol.Result {
+				if errors.Is(err, ErrTooLarge) { // another attempt would end the same way
+					err = NonRetryable(err)
+				}
+				return failedAttempt(err)
+			},
 		})
 		if err != nil {
 			return failedAttempt(NonRetryable(err))
