@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"math/big"
-	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/perdure-dev/perdure/durable"
 	"github.com/perdure-dev/perdure/flow"
+	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
 // A sighting is what workflow code got from a step on one execution.
@@ -138,7 +138,7 @@ func TestValuesAreTheSameOnReplay(t *testing.T) {
 		"never durable":         isRefused(make(chan int), "chan int"),
 		"marshaler with no way": isRefused(oneWay{}, "cannot be read"),
 		"marshaler that panics": isRefused(panicky{}, "panicked"),
-		"too large":             isRefused(strings.Repeat("x", 3<<20), "over the limit"),
+		"too large":             isRefused(make([]byte, protocol.MaxValueSize), "over the limit"),
 	} {
 		t.Run(name, test)
 	}

@@ -144,6 +144,7 @@ func TestExecutionTimeoutSpansRuns(t *testing.T) {
 
 func TestBudgetIsTheSameOnReplay(t *testing.T) {
 	inEachMode(t, func(w *world) {
+		w.keepInline()
 		var lastSeen journal[[]flow.Budget]
 		workflow := handler(func(ctx *flow.Context) (seen []flow.Budget, _ error) {
 			for !ctx.ShouldContinueAsNew() {

@@ -132,6 +132,7 @@ func TestCachedRunReceivesOnlyNewEvents(t *testing.T) {
 
 func TestFanOutLargerThanARequest(t *testing.T) {
 	inEachMode(t, func(w *world) {
+		w.keepInline()
 		size := flow.Activity[[]byte, int]{Name: "size"}
 		w.serve(func(worker *flow.Worker) {
 			size.Handle(worker, func(_ context.Context, block []byte) (int, error) { return len(block), nil })

@@ -111,7 +111,7 @@ func TestErrorsAreTheSameOnReplay(t *testing.T) {
 		"context error":     returns(fmt.Errorf("call: %w", context.DeadlineExceeded), func(w *world, err error) { w.is(err, context.DeadlineExceeded) }),
 		"typed nil":         returns((*courierError)(nil), func(w *world, err error) { _ = as[*courierError](w, err) }),
 		"broken text":       returns(errors.New("a\x00b\xffc"), func(w *world, err error) { w.equal(err.Error(), "a\uFFFDb\uFFFDc") }),
-		"huge":              returns(errors.New(strings.Repeat("é", 2<<20)), func(w *world, err error) { w.contains(err.Error(), "ééé…") }),
+		"huge":              returns(errors.New(strings.Repeat("é", 2<<20)), func(w *world, err error) { w.equal(strings.Count(err.Error(), "é"), 2<<20) }),
 
 		"own value error": returns(&durable.ValueError{Code: durable.StepSchemaInvalid, StepKey: "k"}, func(w *world, err error) { _ = w.valueError(err, durable.StepSchemaInvalid, "k") }),
 		"own start error": returns(&flow.StartError{Code: flow.StartRequestMismatch, Err: errSoldOut}, func(w *world, err error) { w.startError(err, flow.StartRequestMismatch) }),

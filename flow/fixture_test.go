@@ -104,7 +104,7 @@ func replays(path string, handle func(*flow.Worker)) func(*testing.T) {
 		if err := cmp.Or(err, damage); err != nil {
 			t.Fatal(err)
 		}
-		recording{stored.Run, events}.decisions(t, codeOf(handle), func() (int, bool) { return len(events), false })
+		recording{run: stored.Run, events: events}.decisions(t, codeOf(handle), func() (int, bool) { return len(events), false })
 	}
 }
 

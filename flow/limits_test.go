@@ -11,7 +11,7 @@ import (
 )
 
 func (w *world) limitTo(limits perdure.Limits) {
-	w.limits = limits
+	w.config.Limits = limits
 	w.restart()
 }
 

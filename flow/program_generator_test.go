@@ -47,7 +47,8 @@ func (s serial) handle(worker *flow.Worker) {
 type chore struct {
 	Takes    time.Duration
 	Fails    bool
-	Stubborn bool // whether it ignores cancellation
+	Stubborn bool   // whether it ignores cancellation
+	Load     string // which comes back in its result or error
 }
 
 var (
@@ -69,9 +70,9 @@ func (c chore) do(ctx context.Context) (string, error) {
 		return "", ctx.Err()
 	}
 	if c.Fails {
-		return "", errors.New("the chore failed")
+		return "", errors.New("the chore failed" + c.Load)
 	}
-	return c.Takes.String(), nil
+	return c.Takes.String() + c.Load, nil
 }
 
 type generator struct {
@@ -80,6 +81,14 @@ type generator struct {
 }
 
 func (g *generator) beats() time.Duration { return time.Duration(g.IntN(5)) * beat }
+
+// load is what makes one value in three too large for history.
+func (g *generator) load() string {
+	if g.IntN(3) == 0 {
+		return large("")
+	}
+	return ""
+}
 
 func (g *generator) serial() (s serial) {
 	for depth := range 1 + g.IntN(3) {
@@ -107,7 +116,7 @@ func (g *generator) program(depth int) program {
 }
 
 func (g *generator) leaf(name string) program {
-	c := chore{g.beats(), g.IntN(4) == 0, g.IntN(3) == 0}
+	c := chore{g.beats(), g.IntN(4) == 0, g.IntN(3) == 0, g.load()}
 	leaves := []program{
 		func(ctx *flow.Context, _ *notes) (string, error) { return flow.Step(ctx, name, c.do) },
 		func(ctx *flow.Context, _ *notes) (string, error) {
@@ -121,14 +130,16 @@ func (g *generator) leaf(name string) program {
 			return nudge.ReceiveUntil(ctx, ctx.Now().Add(c.Takes))
 		},
 		func(ctx *flow.Context, _ *notes) (string, error) { return fmt.Sprint(flow.Patched(ctx, name)), nil },
-		func(ctx *flow.Context, _ *notes) (string, error) { return flow.SideEffect(ctx, name, c.Takes.String) },
+		func(ctx *flow.Context, _ *notes) (string, error) {
+			return flow.SideEffect(ctx, name, func() string { return c.Takes.String() + c.Load })
+		},
 	}
 	leaves = append(leaves, g.messageLeaves(name)...)
 	return leaves[g.IntN(len(leaves))]
 }
 
 func (g *generator) messageLeaves(name string) []program {
-	wait, more := g.beats(), g.IntN(3)
+	wait, more, load := g.beats(), g.IntN(3), g.load()
 	grown := func(seen *notes) func() bool {
 		enough := len(*seen) + more
 		return func() bool { return len(*seen) >= enough }
@@ -150,7 +161,9 @@ func (g *generator) messageLeaves(name string) []program {
 			}
 			return valuesOf(numbers.ReceiveBatch(ctx, more)), nil
 		},
-		func(ctx *flow.Context, _ *notes) (string, error) { return "sent", errOf(nudge.SendFrom(ctx, id, name)) },
+		func(ctx *flow.Context, _ *notes) (string, error) {
+			return "sent", errOf(nudge.SendFrom(ctx, id, name+load))
+		},
 		func(ctx *flow.Context, _ *notes) (string, error) {
 			position, err := numbers.AppendFrom(ctx, id, number{Value: more, ExpiresAt: ctx.Now().Add(wait)})
 			return fmt.Sprint(position), err

@@ -31,6 +31,7 @@ func TestRandomProgramsDecideTheSameHoweverTheyAreFed(t *testing.T) {
 		inMode(t, m, func(w *world) {
 			g := &generator{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}
 			s := g.serial()
+			w.lowerThreshold()
 			w.serve(s.handle)
 			first, err := serialized.Start(w.ctx, w.client, id, episode{})
 			w.must(err)
@@ -44,6 +45,7 @@ func TestRandomProgramsDecideTheSameHoweverTheyAreFed(t *testing.T) {
 			w.checkPokes(seen)
 			runs := w.recordings(first.RunID())
 			w.equal(len(runs), len(s))
+			w.references(runs...)
 			for _, recorded := range runs {
 				w.feedInManyWays(recorded, codeOf(s.handle), g)
 			}
@@ -70,7 +72,7 @@ func pokeID(n int) string { return fmt.Sprint("poke ", n) }
 func (w *world) disturb(g *generator) (answers []notes) {
 	for n := range disturbances {
 		w.pass(g.beats() / 2)
-		_, err := nudge.Send(w.ctx, w.client, id, fmt.Sprint("nudge ", n))
+		_, err := nudge.Send(w.ctx, w.client, id, fmt.Sprint("nudge ", n, g.load()))
 		if err == nil && g.IntN(2) == 0 {
 			_, err = numbers.Append(w.ctx, w.client, id, number{Value: n})
 		}
@@ -111,6 +113,7 @@ func (w *world) checkPokes(seen notes) {
 type recording struct {
 	run    history.Run
 	events []history.Event
+	load   func(history.Payload) (history.Payload, error)
 }
 
 // recordings returns that of a run, and of each that continues it.
@@ -133,7 +136,7 @@ func (w *world) recording(runID history.RunID) (r recording) {
 	for {
 		page, err := (*engine.Engine)(w.engine).InProcess(protocol.DefaultNamespace).History(w.ctx, request)
 		w.must(err)
-		r = recording{history.Run{WorkflowID: id, RunID: page.RunID}, append(r.events, page.Events...)}
+		r = recording{history.Run{WorkflowID: id, RunID: page.RunID}, append(r.events, page.Events...), w.fetch}
 		if request.After = int64(len(r.events)); request.After == page.Last {
 			return r
 		}
@@ -159,6 +162,7 @@ func (r recording) decisions(t *testing.T, code replay.Workflow, next func() (ba
 			unwind(x)
 			x = replay.New("script", code, r.run)
 		}
+		x.Load = r.load
 		x.Foresee(r.events[x.Fed():known])
 		for _, e := range r.events[x.Fed():known] {
 			if x.Feed(e, true); x.Fault() != nil {
@@ -175,7 +179,7 @@ func (r recording) decisions(t *testing.T, code replay.Workflow, next func() (ba
 			}
 			if outcome, ok := e.Body.(*history.WorkflowCompleted); ok {
 				commands := x.Commands(nil)
-				if diff := cmp.Diff(outcome.Result, commands[len(commands)-1].(*protocol.CompleteWorkflow).Result); diff != "" {
+				if diff := cmp.Diff(x.Value(outcome.Result), commands[len(commands)-1].(*protocol.CompleteWorkflow).Result); diff != "" {
 					t.Fatalf("the replay's result differs from the first run's:\n%s", diff)
 				}
 			}

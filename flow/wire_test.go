@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 
 	"github.com/perdure-dev/perdure/flow"
@@ -11,6 +12,7 @@ import (
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/remote"
 	"github.com/perdure-dev/perdure/internal/remote/remotetest"
+	"github.com/perdure-dev/perdure/server"
 )
 
 const token = "secret"
@@ -26,10 +28,10 @@ type wire struct {
 // connection with it.
 type tap func(piece []byte) (lose bool)
 
-func (w *world) dial(server flow.Remote) *flow.Client {
+func (w *world) dial(to flow.Remote) *flow.Client {
 	w.Helper()
-	server.URL, server.HTTPClient = remotetest.URL, w.network.Client()
-	client, err := flow.Dial(server)
+	to.URL, to.HTTPClient = remotetest.URL, w.network.Client()
+	client, err := flow.Dial(to)
 	w.must(err)
 	return client
 }
@@ -49,8 +51,12 @@ func (w *world) listen() {
 func (w *world) handler() http.Handler {
 	namespace, err := (*engine.Engine)(w.engine).Served(w.ctx, protocol.DefaultNamespace)
 	w.must(err)
+	transfers, err := server.New(w.engine, server.Config{Token: token, Logger: w.logger()})
+	w.must(err)
 	return http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
-		if request.Header.Get("Authorization") != "Bearer "+token {
+		if strings.HasPrefix(request.URL.Path, remote.PayloadPath) {
+			transfers.ServeHTTP(response, request)
+		} else if request.Header.Get("Authorization") != "Bearer "+token {
 			response.WriteHeader(http.StatusUnauthorized)
 		} else if body, err := io.ReadAll(request.Body); err == nil {
 			_ = remote.Serve(request.Context(), response, body, remote.Host{Engine: namespace, AsWorker: true, AsClient: true})

@@ -227,6 +227,7 @@ func TestIDsAreText(t *testing.T) {
 
 func TestLargeHistoryReplaysInPages(t *testing.T) {
 	inEachMode(t, func(w *world) {
+		w.keepInline()
 		onBothRuns(w, func(ctx *flow.Context) (total int, _ error) {
 			for range 6 {
 				block, _ := flow.Step(ctx, "block", func(context.Context) ([]byte, error) { return make([]byte, 1<<20), nil })

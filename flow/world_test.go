@@ -43,7 +43,7 @@ type world struct {
 	mode
 	ctx    context.Context
 	db     dbtest.DB
-	limits perdure.Limits // of the next engine to open
+	config perdure.Config // of the next engine to open
 	engine *perdure.Engine
 	client *flow.Client
 	logs   logBuffer
@@ -77,7 +77,8 @@ func (w *world) logger() *slog.Logger { return slog.New(slog.NewTextHandler(&w.l
 func (w *world) open() {
 	w.Helper()
 	var err error
-	w.engine, err = perdure.Open(w.ctx, perdure.Config{DB: faultyDB{w.db, &w.fault}, Logger: w.logger(), Limits: w.limits})
+	w.config.DB, w.config.Logger = faultyDB{w.db, &w.fault}, w.logger()
+	w.engine, err = perdure.Open(w.ctx, w.config)
 	w.must(err)
 	if w.client = w.engine.Client(); w.remote {
 		w.listen()
