@@ -47,7 +47,7 @@ func TestLeasesRunOutSoonAfterALongOutage(t *testing.T) {
 }
 
 // retryLater is what a PHP worker must be told if it is to poll again.
-var retryLater = obj{"retryable": true, "retry_after_seconds": 1, "task": nil, "poll_status": "unavailable"}
+var retryLater = obj{"retryable": true, "retry_after_seconds": 1, "task": nil, "poll_status": "backend_unavailable"}
 
 func TestFailedCommitIsWorthRepeating(t *testing.T) {
 	inWorld(t, func(w *world) {
@@ -59,6 +59,26 @@ func TestFailedCommitIsWorthRepeating(t *testing.T) {
 		w.db.broken.Store(false)
 		w.start("a")
 		s.activity.finish("paid")
+	})
+}
+
+func TestOutageIsReportedWithWhatTheWorkerSent(t *testing.T) {
+	inWorld(t, func(w *world) {
+		s := w.scene()
+		w.db.broken.Store(true)
+		echo := obj{"outcome": "unknown", "worker_id": s.worker.id, "task_queue": nil, "retryable": true, "retry_after_seconds": 1}
+		s.workflow.tryDecide(sleep(1)).refused(503, "backend_unavailable").has(echo).has(s.workflow.fence).
+			has(obj{"operation": "complete_workflow_task", "task_id": s.workflow.at("task_id")})
+		s.activity.call("complete").refused(503, "backend_unavailable").has(echo).has(s.activity.fence).
+			has(obj{"operation": "complete_activity_task", "task_id": s.activity.at("task_id")})
+		w.db.broken.Store(false)
+
+		w.server.Drain()
+		for _, kind := range []string{"workflow", "activity", "query"} {
+			s.worker.poll(kind, obj{"poll_request_id": "p"}).wait().refused(503, "backend_unavailable").has(merged(echo, retryLater, obj{
+				"operation": "poll_" + kind + "_task", "task_queue": "default", "poll_request_id": "p", "retry_same_poll_request_id": true,
+			}))
+		}
 	})
 }
 

@@ -32,8 +32,9 @@ type call struct {
 	pollID string
 
 	inlining
-	status int // of the reply, unless it is a refusal
-	block  controlBlock
+	status    int  // of the reply, unless it is a refusal
+	answering bool // whether that has been sent, so that it is too late to refuse
+	block     controlBlock
 }
 
 // A handler returns what to send. If it returns neither, it has answered.
@@ -69,17 +70,20 @@ func (a *API) serve(route *route, w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		out, err = route.handle(c)
 	}
-	if err = cmp.Or(err, c.unfetched); err != nil {
+	if err = cmp.Or(err, c.unfetched); err == nil && out != nil {
+		err = a.send(route, c, out)
+	}
+	cut := err
+	if err != nil && !c.answering {
 		refused := a.refusalFor(route, c, err)
-		if c.status, out = refused.status, refused; refused.retryAfter > 0 {
+		if c.status = refused.status; refused.retryAfter > 0 {
 			w.Header().Set("Retry-After", strconv.Itoa(refused.retryAfter))
 		}
+		cut = a.send(route, c, refused)
 	}
-	if out != nil {
-		if cut := a.send(route, c, out); cut != nil {
-			defer panic(http.ErrAbortHandler) // so that part of a reply is not taken for all of it
-			err = cut
-		}
+	if cut != nil {
+		defer panic(http.ErrAbortHandler) // so that part of a reply is not taken for all of it
+		err = cut
 	}
 
 	level := slog.LevelDebug
@@ -100,9 +104,12 @@ func (a *API) refusalFor(route *route, c *call, err error) *refusal {
 	refused := c.refusalOf(err)
 	switch {
 	case c.unfetched != nil && route.plane == workerPlane: // the worker is not at fault, and must poll again
-		return unavailable(refused.message)
-	case route.plane != payloadPlane:
+		return c.echoed(unavailable(refused.message))
+	case c.hasBadReference():
+		a.engine.Payloads().Audit(payload.Rejected, c.namespaceName, "", slog.String("reason", refused.reason))
 		return refused
+	case route.plane != payloadPlane:
+		return c.echoed(refused)
 	}
 	if refused = refused.forTransfer(); payload.OutcomeOf(err) == "" { // or else the storage has logged it
 		a.engine.Payloads().Audit(payload.Rejected, c.namespaceName, "", slog.String("reason", refused.reason))

@@ -2,7 +2,6 @@ package api
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"regexp"
 	"strconv"
@@ -28,6 +27,9 @@ var completionSlots = map[string]*regexp.Regexp{
 		`("arguments"|"result"|"entries"|"request_payload"|"exception","details"|"workflow_stream","items",\d{1,4},"payload")]$`),
 }
 
+// An activity's attempt is named, and any other's is counted.
+var attemptID, attemptNumber = regexp.MustCompile(`^".+"$`), regexp.MustCompile(`^[1-9]\d*$`)
+
 var errCompletion = payloadRefusal(payload.CompletionInvalid, completionHeader+" is not a "+completionSchema)
 
 // readCompletion returns nil if the request has no such header.
@@ -50,8 +52,14 @@ func readCompletion(headers []string) (*engine.Completion, error) {
 	}
 	exact := json.NewDecoder(&text)
 	exact.DisallowUnknownFields()
-	err := cmp.Or(exact.Decode(&given), protocol.CheckName("", given.Owner))
-	if slots := completionSlots[given.Kind+" "+given.Operation]; err != nil || given.Schema != completionSchema || given.TaskID == "" || given.Attempt == nil || slots == nil || !slots.Match(given.Slot) {
+	if exact.Decode(&given) != nil || given.Schema != completionSchema || given.TaskID == "" || protocol.CheckName("", given.Owner) != nil {
+		return nil, errCompletion
+	}
+	slots, attempts := completionSlots[given.Kind+" "+given.Operation], attemptNumber
+	if given.Kind == "activity" {
+		attempts = attemptID
+	}
+	if slots == nil || !slots.Match(given.Slot) || !attempts.Match(given.Attempt) {
 		return nil, errCompletion
 	}
 

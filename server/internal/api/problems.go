@@ -42,6 +42,10 @@ func (p *problems) unsupported(field, complaint string) {
 	}
 }
 
+func (p problems) hasBadReference() bool {
+	return slices.ContainsFunc(p, func(each problem) bool { return each.ofReference })
+}
+
 // err returns the refusal, if there is a problem.
 func (p problems) err() error {
 	if len(p) == 0 {

@@ -115,13 +115,3 @@ func (c *call) conflict(reason, detail string) *refusal {
 	c.block.Outcome = "rejected_" + reason
 	return refuse(http.StatusConflict, reason, "%s", detail).with(c.rejected(reason))
 }
-
-// unavailable has the fields without which a PHP worker would not poll again.
-func unavailable(why string) *refusal {
-	return refuse(http.StatusServiceUnavailable, "backend_unavailable", "%s", why).with(struct {
-		Retryable  bool      `json:"retryable"`
-		RetryAfter int       `json:"retry_after_seconds"`
-		PollStatus string    `json:"poll_status"`
-		Task       *struct{} `json:"task"`
-	}{true, 1, "unavailable", nil})
-}

@@ -31,13 +31,12 @@ func replyOf(v any) reply {
 	return replyFunc(func(o *objectWriter) { o.fields(v) })
 }
 
-// send adds to a reply what its plane's clients need. If it fails, part of the
-// reply may have gone.
+// send adds to a reply what its plane's clients need. If it fails once the call is
+// answering, part of the reply has gone.
 func (a *API) send(route *route, c *call, out reply) error {
 	c.w.Header().Set("Content-Type", "application/json")
 	c.w.Header().Set("X-Content-Type-Options", "nosniff")
-	c.w.WriteHeader(c.status)
-	o := objectWriter{to: patientWriter{c.w, a.config.RequestTimeout}}
+	o := objectWriter{to: replyWriter{c, a.config.RequestTimeout}}
 	o.enclose('{', '}', func() {
 		out.writeTo(&o)
 		if route.plane == workerPlane {
@@ -50,6 +49,20 @@ func (a *API) send(route *route, c *call, out reply) error {
 	})
 	o.flush()
 	return o.err
+}
+
+// A replyWriter keeps the status back until there is something to send with it.
+type replyWriter struct {
+	call     *call
+	patience time.Duration
+}
+
+func (w replyWriter) Write(p []byte) (int, error) {
+	if c := w.call; !c.answering {
+		c.answering = true
+		c.w.WriteHeader(c.status)
+	}
+	return patientWriter{w.call.w, w.patience}.Write(p)
 }
 
 // A patientWriter gives up on a caller that stops reading.

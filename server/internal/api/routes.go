@@ -87,7 +87,7 @@ func (a *API) routes() []route {
 		{"POST /api/worker/heartbeat", "", post(a.heartbeat), work},
 		{"DELETE /api/worker/registrations/{worker}", "", get(deregister), work},
 		{"POST /api/worker/workflow-tasks/poll", "", post(a.pollWorkflowTask), work},
-		{"POST " + workflowTask + "/history", "", post(readTaskHistory), work},
+		{"POST " + workflowTask + "/history", "", post(a.readTaskHistory), work},
 		{"POST " + workflowTask + "/heartbeat", "", post(a.renewWorkflowTask), work},
 		{"POST " + workflowTask + "/complete", "", post(a.completeWorkflowTask), work},
 		{"POST " + workflowTask + "/fail", "", post(failWorkflowTask), work},

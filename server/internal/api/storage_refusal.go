@@ -59,7 +59,7 @@ func (r *refusal) forTransfer() *refusal {
 		return payloadRefusalAs(r.status, payload.Unauthorized, r.message)
 	case "namespace_not_found":
 		return payloadRefusal(payload.NotFound, r.message)
-	case "backend_unavailable":
+	case backendUnavailable:
 		return payloadRefusal(payload.Unavailable, r.message)
 	}
 	return r

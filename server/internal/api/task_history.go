@@ -91,7 +91,7 @@ type taskHistoryRequest struct {
 	Token string `json:"next_history_page_token"`
 }
 
-func readTaskHistory(c *call, in *taskHistoryRequest) (out reply, err error) {
+func (a *API) readTaskHistory(c *call, in *taskHistoryRequest) (out reply, err error) {
 	size := in.size(&c.problems, 500)
 	after, err := parseToken(in.Token)
 	if err != nil {
@@ -105,6 +105,7 @@ func readTaskHistory(c *call, in *taskHistoryRequest) (out reply, err error) {
 	if err != nil {
 		return out, c.workflowTaskRefusal(hold, standing, err)
 	}
+	c.onUnfetched = func(err error) { a.withhold(c, hold, err) } // or the worker might decide on the pages that it has
 	events, err := c.span(hold.Run(), after, size, standing.Seen)
 	return replyFunc(func(o *objectWriter) {
 		o.fields(budgetOf(standing.Budget))

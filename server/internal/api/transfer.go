@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/payload"
 	"github.com/perdure-dev/perdure/internal/remote"
@@ -47,7 +48,15 @@ func (a *API) upload(c *call) (out uploadReply, err error) {
 	if err := cmp.Or(err, badCompletion); err != nil {
 		return out, err
 	}
-	r, err := c.namespace.Upload(c.ctx, declared, patientReader{c, a.config.TransferTimeout}, completion)
+	if completion != nil && c.roles&worker == 0 {
+		return out, payloadRefusalAs(http.StatusForbidden, payload.Unauthorized, "only a worker may send "+completionHeader)
+	}
+	text := patientReader{c, a.config.TransferTimeout}
+	r, err := c.namespace.Upload(c.ctx, declared, text, completion)
+	if errors.As(err, new(*admission.Refusal)) && c.r.Header.Get("Expect") == "" {
+		// A worker must see this refusal to try again, and one that is still sending may see only a reset.
+		_, _ = io.CopyN(io.Discard, text, min(declared.Size, a.engine.Payloads().Config().MaxSize))
+	}
 	c.status = http.StatusCreated
 	return uploadReply{transportSchema + "upload.v1", 1, r}, err
 }
