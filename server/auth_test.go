@@ -36,7 +36,7 @@ func TestEachRouteAdmitsOnlyItsRoles(t *testing.T) {
 			w.writesNothing(func() {
 				// An unknown namespace and a bad version are not revealed first.
 				nosy := w.in("nowhere").with(controlVersion, "9").with(workerVersion, "9")
-				call(nosy.as("")).refused(401, "unauthorized")
+				call(nosy.as("")).refused(401, e.words("unauthorized"))
 				for _, role := range anyRole {
 					if !slices.Contains(e.roles, role) {
 						call(w.as(role)).refused(403, "forbidden").has(obj{"role": role, "allowed_roles": e.roles})
@@ -147,8 +147,8 @@ func TestServerWithNoTokenGuardsEveryRoute(t *testing.T) {
 		s := w.scene()
 		w.writesNothing(func() {
 			for _, e := range endpoints {
-				w.with("Origin", "https://page.example").send(e.method, s.pathOf(e), nil).wait().refused(403, "forbidden")
-				w.with("Host", "rebound.example").send(e.method, s.pathOf(e), nil).wait().refused(403, "forbidden")
+				w.with("Origin", "https://page.example").send(e.method, s.pathOf(e), nil).wait().refused(403, e.words("forbidden"))
+				w.with("Host", "rebound.example").send(e.method, s.pathOf(e), nil).wait().refused(403, e.words("forbidden"))
 			}
 		})
 	})

@@ -121,7 +121,9 @@ func (e *exchange) wait() reply {
 		e.w.Fatalf("%s: %v", e.origin, e.err)
 	}
 	r := reply{document: document{w: e.w, origin: e.origin}, status: e.response.StatusCode, header: e.response.Header}
-	if path := e.response.Request.URL.EscapedPath(); path != remote.Path || r.status != http.StatusOK {
+	if path := e.response.Request.URL.EscapedPath(); strings.HasPrefix(path, remote.PayloadPath+"/") && r.status == http.StatusOK {
+		r.value = string(e.body)
+	} else if path != remote.Path || r.status != http.StatusOK {
 		r.document = e.w.parse(e.origin, e.body)
 		r.suitsClients(path)
 	}

@@ -48,6 +48,7 @@ func TestBudgetTellsTheCodeWhenToContinue(t *testing.T) {
 				"continue_as_new_recommended": pressure == "continue_as_new_recommended",
 			}
 		}
+		w.setPolicy("default", obj{"driver": "local", "enabled": false}).ok() // or the bulk would leave history
 		grow := func(mebibytes int) task {
 			for range mebibytes {
 				r.signal("bulk", strings.Repeat("x", 1<<20))

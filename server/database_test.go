@@ -3,6 +3,7 @@ package server_test
 import (
 	"context"
 	"errors"
+	"os"
 	"sync/atomic"
 	"testing"
 
@@ -11,7 +12,10 @@ import (
 	"github.com/perdure-dev/perdure/internal/store"
 )
 
-func TestMain(m *testing.M) { dbtest.Main(m) }
+func TestMain(m *testing.M) {
+	os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	dbtest.Main(m)
+}
 
 // A database is a real one that a test can watch, and break.
 type database struct {
@@ -36,6 +40,13 @@ func (db *database) Commit(ctx context.Context, writes []*store.Write) error {
 func (db *database) Exec(ctx context.Context, statement string, args ...any) (int64, error) {
 	db.writes.Add(1)
 	return db.Driver.Exec(ctx, statement, args...)
+}
+
+func (db *database) Transact(ctx context.Context, lock string, work func(context.Context, store.Tx) error) error {
+	if db.broken.Load() {
+		return errors.New("the disk is full")
+	}
+	return db.Driver.Transact(ctx, lock, work)
 }
 
 func (db *database) Query(ctx context.Context, query string, args []any, visit func(store.Row) (bool, error)) error {

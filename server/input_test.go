@@ -72,8 +72,6 @@ func (endless) Read(p []byte) (int, error) { return len(p), nil }
 func TestDefaultLimitsHold(t *testing.T) {
 	refusing(t, server.Config{}, func(w *world, s scene) {
 		w.tryStart("a", obj{"input": strings.Repeat("x", 2<<20)}).refused(413, "payload_too_large").has(obj{"limit": 2 << 20})
-		// These fit as JSON, but not as Avro.
-		w.tryStart("a", obj{"input": verbatim("[" + strings.Repeat("0.5,", 250_000) + "0]")}).refused(422, "validation_failed")
 		w.tryStart("a", obj{"memo": obj{"note": strings.Repeat("x", 256<<10)}}).refused(422, "validation_failed")
 
 		s.workflow.tryDecide(slices.Repeat([]obj{sleep(1)}, 1001)...).refused(422, "structural_limit_exceeded")
@@ -212,7 +210,7 @@ func TestSlowSenderIsCutOff(t *testing.T) {
 	const timeout = 2500 * time.Millisecond
 	refusing(t, server.Config{RequestTimeout: timeout}, func(w *world, s scene) {
 		for _, e := range endpoints {
-			if e.method == http.MethodPost && !strings.Contains(e.path, "{") {
+			if e.method == http.MethodPost && !strings.Contains(e.path, "{") && e.path != uploads {
 				w.takes(timeout, func() { w.post(e.path, trickle{strings.NewReader("    {}")}).refused(408, "request_timeout") })
 			}
 		}

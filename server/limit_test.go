@@ -81,9 +81,10 @@ func TestRunAtTheHistoryLimitIsParkedUntilItIsRaised(t *testing.T) {
 	})
 }
 
-func TestValueIsBoundedHoweverLargeARequestMayBe(t *testing.T) {
+func TestValueWithoutStorageIsBoundedHoweverLargeARequestMayBe(t *testing.T) {
 	inWorldWith(t, server.Config{Token: token, MaxRequestSize: 4 << 20}, func(w *world) {
 		s, large := w.scene(), strings.Repeat("x", 2<<20)
+		w.setPolicy("default", obj{"driver": "local", "enabled": false}).ok()
 		w.writesNothing(func() {
 			for _, refused := range []reply{
 				w.tryStart("a", obj{"input": list{large}}),
@@ -91,7 +92,8 @@ func TestValueIsBoundedHoweverLargeARequestMayBe(t *testing.T) {
 				s.workflow.tryDecide(obj{"type": "record_side_effect", "result": avro(large)}),
 				s.workflow.tryDecide(local("completed", obj{"result": avro(large)})),
 			} {
-				w.equal(strings.Contains(refused.expect(422).String(), "over the limit of 2097152"), true)
+				refused.typed(413, "oversized")
+				w.equal(strings.Contains(refused.text("message"), "the limit is 2097152"), true)
 			}
 		})
 	})

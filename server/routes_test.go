@@ -32,6 +32,13 @@ var endpoints = []endpoint{
 	{"GET", "/namespaces", operators},
 	{"GET", "/namespaces/{namespace}", operators},
 	{"POST", "/namespaces", admins},
+	{"PUT", "/namespaces/{namespace}/external-storage", admins},
+
+	{"POST", uploads, anyRole},
+	{"GET", uploads + "/{reference}", anyRole},
+	{"POST", "/storage/test", admins},
+	{"GET", cleanup, admins},
+	{"POST", cleanup + "/pass", admins},
 
 	{"POST", "/worker/workflow-tasks/poll", workers},
 	{"POST", "/worker/workflow-tasks/{task}/history", workers},
@@ -77,7 +84,15 @@ var endpoints = []endpoint{
 
 // takesJSON reports whether the endpoint reads a JSON body.
 func (e endpoint) takesJSON() bool {
-	return e.method == http.MethodPost && "/api"+e.path != remote.Path
+	return e.method == http.MethodPost && "/api"+e.path != remote.Path && e.path != uploads
+}
+
+// words returns the endpoint's own reason for turning a caller away.
+func (e endpoint) words(reason string) string {
+	if strings.HasPrefix(e.path, uploads) {
+		return "external_payload_unauthorized"
+	}
+	return reason
 }
 
 // pathOf aims an endpoint at the things in the scene.
@@ -85,7 +100,7 @@ func (s scene) pathOf(e endpoint) string {
 	return strings.NewReplacer(
 		"/worker/workflow-tasks/{task}", s.workflow.path, "/worker/activity-tasks/{task}", s.activity.path,
 		"{workflow}", s.run.id, "{run}", s.run.runID, "{worker}", s.worker.id, "{namespace}", "default", "{name}", "go",
-		"{task}", s.workflow.text("task_id"), "{update}", "first", "{stream}", "orders",
+		"{task}", s.workflow.text("task_id"), "{update}", "first", "{stream}", "orders", "{reference}", unknownID,
 	).Replace(e.path)
 }
 

@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"log/slog"
@@ -28,15 +29,18 @@ type world struct {
 	*testing.T
 	caller // holds the token, and names no namespace
 
-	config  server.Config
-	limits  perdure.Limits
-	db      *database
-	engine  *perdure.Engine
-	server  *server.Server
-	network remotetest.Network
-	client  *http.Client
-	hangUp  func()
-	stops   []func()
+	config    server.Config
+	limits    perdure.Limits
+	storage   perdure.Payloads
+	admission perdure.Admission
+	log       *bytes.Buffer // set by a test that reads it
+	db        *database
+	engine    *perdure.Engine
+	server    *server.Server
+	network   remotetest.Network
+	client    *http.Client
+	hangUp    func()
+	stops     []func()
 }
 
 // inWorld runs a test against a server with one token and every default.
@@ -44,18 +48,22 @@ func inWorld(t *testing.T, test func(*world)) {
 	inWorldWith(t, server.Config{Token: token}, test)
 }
 
-func inWorldWith(t *testing.T, config server.Config, test func(*world)) {
+func inWorldWith(t *testing.T, config server.Config, test func(*world), prepare ...func(*world)) {
 	t.Parallel()
-	dbtest.Each(t, func(t *testing.T, kind dbtest.Kind) { inWorldOn(t, kind, config, test) })
+	dbtest.Each(t, func(t *testing.T, kind dbtest.Kind) { inWorldOn(t, kind, config, test, prepare...) })
 }
 
-func inWorldOn(t *testing.T, kind dbtest.Kind, config server.Config, test func(*world)) {
+// inWorldOn lets prepare change the settings before the engine opens.
+func inWorldOn(t *testing.T, kind dbtest.Kind, config server.Config, test func(*world), prepare ...func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
 		config.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 		w := &world{T: t, config: config, db: &database{real: kind.New(t)}}
 		w.client = w.network.Client()
 		w.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 		w.caller = newCaller(w).as(config.Token)
+		for _, change := range prepare {
+			change(w)
+		}
 		w.open()
 		defer w.close()
 		test(w)
@@ -65,7 +73,7 @@ func inWorldOn(t *testing.T, kind dbtest.Kind, config server.Config, test func(*
 func (w *world) open() {
 	w.Helper()
 	var err error
-	w.engine, err = perdure.Open(w.Context(), perdure.Config{DB: w.db, Logger: w.config.Logger, Limits: w.limits})
+	w.engine, err = perdure.Open(w.Context(), perdure.Config{DB: w.db, Logger: w.config.Logger, Limits: w.limits, Payloads: w.storage, Admission: w.admission})
 	w.must(err)
 	w.server, err = server.New(w.engine, w.config)
 	w.must(err)
