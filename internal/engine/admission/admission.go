@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 
@@ -73,7 +74,7 @@ func (g *Gate) read(clock func() time.Time) (_ State, problem string) {
 	switch info, err := os.Lstat(g.File); {
 	case err != nil:
 		return "", "cannot be found"
-	case !info.Mode().IsRegular() || info.Mode()&0o022 != 0 || info.Size() > maxFileSize:
+	case !info.Mode().IsRegular() || othersCanWrite(info) || info.Size() > maxFileSize:
 		return "", "is not a plain file of at most 4 KiB that only its owner can write"
 	}
 	var seen struct {
@@ -95,4 +96,9 @@ func (g *Gate) read(clock func() time.Time) (_ State, problem string) {
 		return "", "is out of date"
 	}
 	return seen.State, ""
+}
+
+// othersCanWrite cannot tell on Windows, where every writable file has the mode 0666.
+func othersCanWrite(info os.FileInfo) bool {
+	return runtime.GOOS != "windows" && info.Mode()&0o022 != 0
 }
