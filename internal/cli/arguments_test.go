@@ -41,7 +41,8 @@ func TestArgumentsAreReadHoweverTheyWereSaved(t *testing.T) {
 }
 
 func TestABadArgumentIsExplainedAndStartsNothing(t *testing.T) {
-	s := newSite(t, server.Config{})
+	s, vast := newSite(t, server.Config{}), save(t, "")
+	must(t, os.Truncate(vast[1:], 2*protocol.MaxValueSize+1))
 	for arg, reason := range map[string]string{
 		"Ada":                 `argument 2: it is not JSON, such as 7, '"text"'`,
 		"9223372036854775808": "argument 2: 9223372036854775808 does not fit a 64-bit integer",
@@ -52,8 +53,7 @@ func TestABadArgumentIsExplainedAndStartsNothing(t *testing.T) {
 		save(t, "\"two\nlines\""):          "line 1 of @",
 		save(t, "1\n2\n"):                  "line 2 of @",
 		save(t, "\"Zo\xeb\""):              "not UTF-8", // as Windows-1252 has it
-		save(t, `"`+strings.Repeat("x", protocol.MaxPayloadSize)+`"`): "limit",
-		save(t, strings.Repeat(" ", 8*protocol.MaxPayloadSize+1)):     "over the limit",
+		vast:                               "over the limit",
 	} {
 		pipe(t, "1", s.args("start", "echo", "@-", arg)...).fails(2, reason)
 	}

@@ -21,6 +21,7 @@ func TestMain(m *testing.M) {
 			os.Unsetenv(name)
 		}
 	}
+	os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	dbtest.Main(m)
 }
 
