@@ -190,3 +190,35 @@ func TestDamagedUpdateIsNotRejected(t *testing.T) {
 		w.equal(<-answered, "large re update")
 	})
 }
+
+func TestWaitingForStorageMissesNoHeartbeat(t *testing.T) {
+	inEachMode(t, func(w *world) {
+		b := w.useBucket(perdure.Payloads{})
+		work := flow.Activity[string, string]{Name: "work", Timeouts: flow.Timeouts{Heartbeat: 5 * time.Second}}
+		b.unreadable.Store(true)
+		w.serve(func(worker *flow.Worker) {
+			work.Handle(worker, func(_ context.Context, in string) (string, error) { return reply(in) })
+			handler(func(ctx *flow.Context) (string, error) { return work.Call(ctx, large("input")) })(worker)
+		})
+		w.start()
+		w.onlyWaits()
+		b.unwritable.Store(true)
+		b.unreadable.Store(false)
+		w.onlyWaits()
+		b.unwritable.Store(false)
+		w.equal(textOf(outcome[string](w)), "large re input")
+	})
+}
+
+func TestActivityIsCancelledWhileItWaitsForItsInput(t *testing.T) {
+	inEachMode(t, func(w *world) {
+		w.useBucket(perdure.Payloads{}).unreadable.Store(true)
+		w.serve(func(worker *flow.Worker) {
+			carryWork.Handle(worker, func(_ context.Context, in string) (string, error) { return reply(in) })
+			handler(func(ctx *flow.Context) (string, error) { return carryWork.Call(ctx, large("input")) })(worker)
+		})
+		w.start()
+		w.cancel(time.Minute)
+		w.closedAs(id, flow.StatusCancelled, 0)
+	})
+}

@@ -59,9 +59,10 @@ func (w *worker) startActivity(task protocol.Task, l *lease) {
 	signal(w.leases.tookActivity)
 	go func() {
 		defer w.leases.end(l.Lease)
-		input, err := w.load(l.ctx, task.Input)
-		if err != nil {
-			w.giveUp(l, unlessEnded(l, err, nil))
+		loaded := attempt.standIn()
+		input, err := w.load(l.wanted, task.Input)
+		if loaded(); err != nil {
+			w.giveUp(l, unlessEnded(l.wanted, err, nil))
 			return
 		}
 		work := func(ctx context.Context) protocol.Result { return w.Activities[task.Name](ctx, input) }
@@ -73,6 +74,7 @@ func (w *worker) startActivity(task protocol.Task, l *lease) {
 			if result.Failure != nil {
 				result.Progress = attempt.pulse.last()
 			}
+			defer attempt.standIn()()
 			w.report(l, result)
 		})
 	}()

@@ -34,6 +34,26 @@ func (a *Attempt) Beat(progress history.Payload) {
 	}
 }
 
+// standIn beats for an activity while its input or result is on the way, so that slow
+// storage does not time it out.
+func (a *Attempt) standIn() (stop func()) {
+	if a.pulse.timeout == 0 {
+		return func() {}
+	}
+	stopped := make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-time.After(a.pulse.timeout / 4):
+				a.Beat(a.pulse.last())
+			case <-stopped:
+				return
+			}
+		}
+	}()
+	return func() { close(stopped) }
+}
+
 func (p *pulse) last() history.Payload {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -20,13 +20,13 @@ func (c *conversation) load(payload history.Payload) (history.Payload, error) {
 	defer c.watchdog.enter(c.execution)
 	value, err := c.w.load(c.lease.ctx, payload)
 	if err != nil && !errors.Is(err, protocol.Damaged) {
-		c.interrupted = unlessEnded(c.lease, err, errUnfinished)
+		c.interrupted = unlessEnded(c.lease.ctx, err, errUnfinished)
 	}
 	return value, err
 }
 
-func unlessEnded(l *lease, err, instead error) error {
-	if l.ctx.Err() != nil {
+func unlessEnded(ctx context.Context, err, instead error) error {
+	if ctx.Err() != nil {
 		return instead
 	}
 	return err
