@@ -186,7 +186,7 @@ func TestRepeatWithALargeValueIsRecognised(t *testing.T) {
 			again, err := carry.Start(w.ctx, w.client, first.WorkflowID(), large("input"))
 			w.must(err)
 			w.equal(again.RunID(), first.RunID())
-			as[*flow.StartError](w, errOf(carry.Start(w.ctx, w.client, first.WorkflowID(), large("other"))))
+			w.startError(errOf(carry.Start(w.ctx, w.client, first.WorkflowID(), large("other"))), flow.StartRequestMismatch)
 		}
 		w.serve(handleEveryKind)
 		for range 2 {

@@ -43,7 +43,7 @@ func checkPayloads(t *testing.T, path string) {
 	defer driver.Close()
 	cleaner := payload.New(driver, payload.Config{}, func() time.Time { return time.Now().Add(24 * time.Hour) })
 	var orphans int64
-	for pass := (payload.Pass{Full: true}); pass.Full; orphans += int64(pass.Deleted) {
+	for pass := (payload.Pass{Full: true}); pass.Full; orphans += pass.Deleted {
 		pass, err = cleaner.Sweep(ctx)
 		must(t, err)
 		must(t, pass.Cause)

@@ -25,7 +25,7 @@ func stored(size int) (value history.Payload, text []byte, r history.Reference) 
 func TestFetchThatIsSpoiledOnTheWayIsRepeated(t *testing.T) {
 	inBubble(t, "", func(t *rig) {
 		value, text, r := stored(100)
-		bodies := [][]byte{text[:50], bytes.ToLower(text), append(text[:len(text):len(text)], "AAAA"...), text}
+		bodies := [][]byte{text[:50], bytes.ToLower(text), bytes.Repeat(text, 2), text}
 		engine := t.dial(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 			t.equal([]string{request.URL.Path, request.Header.Get(SHA256Header)}, []string{PayloadPath + "/" + r.ID, r.SHA256})
 			_, _ = w.Write(bodies[0])
