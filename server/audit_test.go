@@ -22,6 +22,7 @@ func TestAuditNamesAReferenceOnlyByItsDigest(t *testing.T) {
 		w.as("stranger").fetch(v).expect(401)
 		w.tryStart("b", obj{"input": v.envelope(obj{"codec": "json"})}).expect(422)
 		w.send("DELETE", uploads+"/"+v.id, nil).wait().expect(405)
+		w.get(uploads + "/" + v.id + "/").expect(404)
 		w.settle()
 
 		events := list{}
@@ -40,6 +41,7 @@ func TestAuditNamesAReferenceOnlyByItsDigest(t *testing.T) {
 			list{"rejected", nil, "external_payload_unauthorized"},
 			list{"rejected", nil, "external_payload_unsupported"},
 			list{"rejected", nil, "method_not_allowed"},
+			list{"rejected", nil, "not_found"},
 		})
 		w.equal(strings.Count(w.log.String(), `"path":"/api`+uploads+`/{reference}"`), 4)
 		w.hides(w.log.String(), v.id, token, "stranger", "private-bucket")

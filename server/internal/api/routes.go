@@ -110,14 +110,17 @@ func Patterns() []string {
 
 // noSuchRoute refuses in the shape that the callers of that part of the API need.
 func (a *API) noSuchRoute(w http.ResponseWriter, r *http.Request) {
+	shown := r.URL.Path
 	missing := route{access: access{global: true}, handle: func(*call) (reply, error) {
-		return nil, refuse(http.StatusNotFound, "not_found", "this server has no route %.200s", r.URL.Path)
+		return nil, refuse(http.StatusNotFound, "not_found", "this server has no route %.200s", shown)
 	}}
 	switch path := r.URL.EscapedPath(); {
 	case strings.HasPrefix(path, "/api/worker/"):
 		missing.plane = workerPlane
 	case strings.HasPrefix(path, "/api/workflows/"):
 		missing.plane, missing.operation = discoveryPlane, "unknown"
+	case strings.HasPrefix(path, remote.PayloadPath): // it may hold a reference, which is never logged
+		missing.plane, shown = payloadPlane, "of that form under "+remote.PayloadPath
 	}
 	a.serve(&missing, w, r)
 }

@@ -71,7 +71,7 @@ func (c *call) underPressure(why *admission.Refusal, detail string) *refusal {
 		refused.reason = "storage_admission_unavailable"
 	}
 	if strings.HasSuffix(c.r.Pattern, "/poll") {
-		refused.with(struct {
+		refused = refused.with(struct {
 			noTask
 			Admitted  bool     `json:"claim_admitted"`
 			RequestID optional `json:"poll_request_id"`
