@@ -31,12 +31,13 @@ type Pass struct {
 }
 
 // Clean deletes up to limit expired payloads, oldest first. An empty namespace stands for all.
-// One that this process cannot reach is counted as blocked.
+// Those that this process cannot reach come last, and are counted as blocked.
 func (s *Service) Clean(ctx context.Context, namespace string, limit int) (Report, error) {
 	if limit < 1 || limit > MaxPassSize {
 		return Report{}, protocol.Invalid.Errorf("a pass takes 1 to %d payloads, not %d", MaxPassSize, limit)
 	}
-	pass, err := s.clean(ctx, namespace, []store.Place{store.InFolder, store.InDatabase, store.InS3}, limit)
+	unreachable := slices.DeleteFunc([]store.Place{store.InFolder, store.InS3}, func(place store.Place) bool { return s.places[place] != nil })
+	pass, err := s.clean(ctx, namespace, unreachable, limit)
 	if err != nil {
 		return Report{}, err
 	}
@@ -46,14 +47,19 @@ func (s *Service) Clean(ctx context.Context, namespace string, limit int) (Repor
 
 // Sweep is Clean for an engine's own passes, which leave other places to the processes that have them.
 func (s *Service) Sweep(ctx context.Context) (Pass, error) {
-	return s.clean(ctx, "", slices.Sorted(maps.Keys(s.places)), DefaultPassSize)
+	return s.clean(ctx, "", nil, DefaultPassSize)
 }
 
-func (s *Service) clean(ctx context.Context, namespace string, places []store.Place, limit int) (pass Pass, err error) {
+func (s *Service) clean(ctx context.Context, namespace string, unreachable []store.Place, limit int) (pass Pass, err error) {
 	s.cleaning.Lock()
 	defer s.cleaning.Unlock()
 	pass.At = s.now()
-	candidates, err := s.store.Expiring(ctx, namespace, places, limit+1)
+	candidates, err := s.store.Expiring(ctx, namespace, slices.Sorted(maps.Keys(s.places)), limit+1)
+	if err == nil && len(unreachable) > 0 {
+		var stranded []store.Payload
+		stranded, err = s.store.Expiring(ctx, namespace, unreachable, limit+1)
+		candidates = append(slices.DeleteFunc(candidates, func(p store.Payload) bool { return !p.Expired(pass.At) }), stranded...)
+	}
 	byNamespace := map[string]*store.Pass{}
 	if namespace != "" {
 		byNamespace[namespace] = &store.Pass{At: pass.At}

@@ -15,7 +15,10 @@ const partSize = 1 << 20
 type database struct{ store *store.Store }
 
 func (d database) Put(ctx context.Context, key string, content *io.SectionReader) error {
-	return putParts(ctx, d.store.PutPart, key, content)
+	if err := putParts(ctx, d.store.PutPart, key, content); err != nil {
+		return err
+	}
+	return d.store.RemoveParts(ctx, key, (content.Size()+partSize-1)/partSize) // of a longer one that it replaces
 }
 
 func putParts(ctx context.Context, put func(context.Context, string, int64, []byte) error, key string, content *io.SectionReader) error {
@@ -60,4 +63,6 @@ func (r *parts) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-func (d database) Delete(ctx context.Context, key string) error { return d.store.RemoveParts(ctx, key) }
+func (d database) Delete(ctx context.Context, key string) error {
+	return d.store.RemoveParts(ctx, key, 0)
+}

@@ -143,8 +143,8 @@ func (s *Service) newRecord(policy Policy, namespace string, r history.Reference
 }
 
 // put also repairs an earlier copy that has been damaged.
-func (s *Service) put(ctx context.Context, p store.Payload, u upload) (history.Reference, error) {
-	p, err := s.store.RegisterPayload(ctx, p, s.now().Add(u.keepFor), s.config.Quota)
+func (s *Service) put(ctx context.Context, fresh store.Payload, u upload) (history.Reference, error) {
+	p, err := s.store.RegisterPayload(ctx, fresh, s.now().Add(u.keepFor), s.config.Quota)
 	if err = overQuota(err); err != nil && OutcomeOf(err) == "" && s.config.Quota != (store.Quota{}) {
 		err = QuotaUnavailable.Errorf("the namespace's use of storage cannot be read: %v", err)
 	}
@@ -156,11 +156,20 @@ func (s *Service) put(ctx context.Context, p store.Payload, u upload) (history.R
 		if err := s.read(ctx, p, discard); !errors.Is(err, protocol.Damaged) {
 			return p.Reference, err
 		}
+		if pinned, err := s.store.PinPayload(ctx, p.ID, fresh.ExpiresAt); !pinned {
+			return p.Reference, unavailable(cmp.Or(err, errOvertaken))
+		}
 	}
-	return p.Reference, unavailable(s.write(ctx, p, u))
+	var added history.Time
+	if p.ID == fresh.ID {
+		added = fresh.ExpiresAt
+	}
+	return p.Reference, unavailable(s.write(ctx, p, added, u))
 }
 
-func (s *Service) write(ctx context.Context, p store.Payload, u upload) error {
+var errOvertaken = errors.New("the upload expired while it was being written")
+
+func (s *Service) write(ctx context.Context, p store.Payload, added history.Time, u upload) error {
 	objects, err := s.objectsOf(p)
 	if err != nil {
 		return err
@@ -175,10 +184,10 @@ func (s *Service) write(ctx context.Context, p store.Payload, u upload) error {
 	} else if err != nil {
 		return err
 	}
-	if promoted, err := s.store.PromotePayload(ctx, p.ID, s.now().Add(u.keepFor)); promoted || err != nil {
+	if promoted, err := s.store.PromotePayload(ctx, p.ID, added, s.now().Add(u.keepFor)); promoted || err != nil {
 		return err
 	}
-	return errors.Join(errors.New("the upload expired while it was being written"), objects.Delete(ctx, p.Object))
+	return errors.Join(errOvertaken, objects.Delete(ctx, p.Object))
 }
 
 func overQuota(err error) error {

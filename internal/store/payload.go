@@ -43,7 +43,8 @@ func (p *Payload) Expired(now history.Time) bool { return p.ExpiresAt != 0 && p.
 const (
 	payloadColumns = `id, size, sha256, namespace, place, object, state, expires_at`
 	selectPayloads = `SELECT ` + payloadColumns + ` FROM perdure_payloads WHERE `
-	keepUntil      = `UPDATE perdure_payloads SET expires_at = CASE WHEN expires_at > 0 AND expires_at < $1 THEN $1 ELSE expires_at END WHERE `
+	// atLeast ends a CASE with the later of the expiry and $1. One that has an owner keeps none.
+	atLeast = ` WHEN expires_at > 0 AND expires_at < $1 THEN $1 ELSE expires_at END `
 )
 
 func payloadFields(p *Payload) []any {
@@ -75,7 +76,7 @@ var (
 )
 
 // RegisterPayload adds p. If the namespace has the same bytes, it returns their record
-// instead, which it keeps at least until the given time.
+// instead, which it keeps at least until the given time, or as long as p if they have yet to be written.
 func (s *Store) RegisterPayload(ctx context.Context, p Payload, until history.Time, quota Quota) (registered Payload, err error) {
 	err = s.Transact(ctx, "payloads of "+p.Namespace, func(ctx context.Context, tx Tx) error {
 		// A write that was given up must not tie the bytes to a place that is no longer used.
@@ -83,8 +84,10 @@ func (s *Store) RegisterPayload(ctx context.Context, p Payload, until history.Ti
 		if _, err := tx.exec(ctx, detach, p.Namespace, p.SHA256, string(p.Place)); err != nil {
 			return err
 		}
-		const renew = keepUntil + `namespace = $2 AND address = $3 RETURNING ` + payloadColumns
-		if found, err := tx.find(ctx, renew, []any{int64(until), p.Namespace, p.SHA256}, payloadFields(&registered)...); found || err != nil {
+		// A second writer always changes the expiry, which tells the first not to shorten it.
+		const renew = `UPDATE perdure_payloads SET expires_at = CASE WHEN state = 'writing' AND expires_at < $4 THEN $4 WHEN state = 'writing' THEN expires_at + 1` +
+			atLeast + `WHERE namespace = $2 AND address = $3 RETURNING ` + payloadColumns
+		if found, err := tx.find(ctx, renew, []any{int64(until), p.Namespace, p.SHA256, int64(p.ExpiresAt)}, payloadFields(&registered)...); found || err != nil {
 			return err
 		}
 		registered = p
@@ -116,16 +119,17 @@ func (tx Tx) insertPayload(ctx context.Context, p Payload, address *string, quot
 	return err
 }
 
-// PromotePayload makes it ready, and reports false if cleanup has taken it.
-func (s *Store) PromotePayload(ctx context.Context, id string, expiresAt history.Time) (bool, error) {
-	rows, err := s.Exec(ctx, `UPDATE perdure_payloads SET expires_at = CASE state WHEN 'writing' THEN $1 ELSE expires_at END, state = 'ready'
-		WHERE id = $2 AND state <> 'deleting'`, int64(expiresAt), id)
+// PromotePayload makes it ready, and reports false if cleanup has taken it. It brings the expiry
+// forward only if that is still as added, which is zero for a caller that joined another's record.
+func (s *Store) PromotePayload(ctx context.Context, id string, added, expiresAt history.Time) (bool, error) {
+	rows, err := s.Exec(ctx, `UPDATE perdure_payloads SET state = 'ready', expires_at = CASE WHEN state = 'writing' AND expires_at = $3 THEN $1`+
+		atLeast+`WHERE id = $2 AND state <> 'deleting'`, int64(expiresAt), id, int64(added))
 	return rows == 1, err
 }
 
 // PinPayload keeps it from expiring before a time, and reports false if cleanup has taken it.
 func (s *Store) PinPayload(ctx context.Context, id string, until history.Time) (bool, error) {
-	rows, err := s.Exec(ctx, keepUntil+`id = $2 AND state = 'ready'`, int64(until), id)
+	rows, err := s.Exec(ctx, `UPDATE perdure_payloads SET expires_at = CASE`+atLeast+`WHERE id = $2 AND state = 'ready'`, int64(until), id)
 	return rows == 1, err
 }
 

@@ -26,8 +26,8 @@ func (s *Store) Part(ctx context.Context, object string, part int64) (content []
 	return content, err
 }
 
-// RemoveParts removes an object.
-func (s *Store) RemoveParts(ctx context.Context, object string) error {
-	_, err := s.Exec(ctx, `DELETE FROM perdure_payload_parts WHERE object = $1`, object)
+// RemoveParts removes an object from that part on.
+func (s *Store) RemoveParts(ctx context.Context, object string, from int64) error {
+	_, err := s.Exec(ctx, `DELETE FROM perdure_payload_parts WHERE object = $1 AND part >= $2`, object, from)
 	return err
 }
