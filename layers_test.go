@@ -12,7 +12,7 @@ const module = "github.com/perdure-dev/perdure"
 // layers lists the top-level packages. Each may import only itself and those
 // after it.
 var layers = []string{
-	"cmd", "examples", "internal/cli", "internal/crashtest", "internal/clustertest", "internal/bench", "internal/dbcopy", "internal/dbtest",
+	"cmd", "examples", "internal/cli", "internal/crashtest", "internal/clustertest", "internal/bench", "internal/dbcopy", "internal/dbtest", "internal/s3test",
 	"server", "flowtest", "", "postgres", "flow", "sqlite", "s3", "internal/remote",
 	"internal/engine", "internal/payload", "internal/store", "internal/kernel", "internal/protocol", "internal/history",
 	"durable", "internal/avro", "internal/release",
