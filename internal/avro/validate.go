@@ -58,9 +58,9 @@ type validator struct {
 // has reports whether the next n bytes, which must fit the window, are at hand.
 func (v *validator) has(n int) bool {
 	for len(v.rest) < n && v.source != nil && v.ended == nil {
-		kept, added := copy(v.window, v.rest), 0
-		added, v.ended = v.source.Read(v.window[kept:])
-		v.rest, v.read = v.window[:kept+added], v.read+int64(added)
+		kept := copy(v.window, v.rest)
+		added, err := v.source.Read(v.window[kept:])
+		v.rest, v.read, v.ended = v.window[:kept+added], v.read+int64(added), err
 	}
 	return len(v.rest) >= n
 }

@@ -61,10 +61,15 @@ func (p Payload) Text() ([]byte, Reference) {
 // Equal reports whether two payloads are the same value. One that is stored outside history
 // is known only by its bytes, so it may differ for the order of its keys.
 func (p Payload) Equal(q Payload) bool {
-	if p.IsReference() || q.IsReference() {
-		return p.fingerprint() == q.fingerprint()
+	if q.IsReference() {
+		p, q = q, p
 	}
-	return avro.Equal(p, q)
+	r, stored := p.Reference()
+	if !stored {
+		return avro.Equal(p, q)
+	}
+	_, asItIs := q.Text()
+	return r.SHA256 == asItIs.SHA256 || r.SHA256 == q.fingerprint()
 }
 
 func (p Payload) fingerprint() string {

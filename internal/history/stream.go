@@ -68,6 +68,7 @@ func (e *MessageReceived) render(p *payloadWriter) {
 		return
 	}
 	envelope, _ := avro.FromJSON(p.inlined(e.Input).AppendEnvelope(nil)) // the text is our own JSON
+	envelope, _ = avro.SortKeys(envelope)
 	fields := map[string][]byte{
 		"schema": avro.Text("durable-workflow.v2.message-stream.message"), "stream_name": avro.Text(e.Stream),
 		"message_id": avro.Text(p.eventID()), "position": avro.Integer(e.Position),

@@ -66,7 +66,7 @@ func (d *textDecoder) Read(p []byte) (int, error) {
 		d.decodeChunk()
 	}
 	n := copy(p, d.rest)
-	if d.rest = d.rest[n:]; n > 0 {
+	if d.rest = d.rest[n:]; n > 0 || len(p) == 0 {
 		return n, nil
 	}
 	return 0, d.err
@@ -74,8 +74,9 @@ func (d *textDecoder) Read(p []byte) (int, error) {
 
 func (d *textDecoder) decodeChunk() {
 	read := 0
-	for n := 0; read < len(d.in) && d.err == nil; read += n { // ReadFull would hide how the text ended
-		n, d.err = d.text.Read(d.in[read:])
+	for read < len(d.in) && d.err == nil { // ReadFull would hide how the text ended
+		n, err := d.text.Read(d.in[read:])
+		read, d.err = read+n, err
 	}
 	if read == 0 || d.err != nil && !errors.Is(d.err, io.EOF) {
 		return

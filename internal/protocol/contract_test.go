@@ -55,7 +55,7 @@ func TestContractAdmits(t *testing.T) {
 }
 
 func TestMessagesAreChecked(t *testing.T) {
-	list, tooLarge := value(`[]`), history.Payload(avro.Text(strings.Repeat("x", MaxPayloadSize)))
+	list, tooLarge := value(`[]`), history.Payload(avro.Text(strings.Repeat("x", MaxValueSize)))
 	start := &StartRequest{WorkflowID: "order-42", Workflow: "order", Queue: DefaultQueue, Input: list}
 	this, pinned := RunRef{WorkflowID: "order-42"}, RunRef{WorkflowID: "order-42", RunID: history.NewRunID(1, 1)}
 	referring := func(to string) AppendRequest {
