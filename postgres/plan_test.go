@@ -3,6 +3,7 @@ package postgres_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -34,6 +35,10 @@ const crowd = `
 	INSERT INTO perdure_messages (namespace, workflow_id, node, sent_at, body) SELECT namespace, workflow_id, '', id, '\xa0' FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_requests SELECT namespace, workflow_id, 'key', id, 0, 0 FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_attributes SELECT id, '\x80' FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_payloads SELECT workflow_id, 'crowded', 1, workflow_id, workflow_id, 'database', workflow_id, 'ready', id % 2 * id FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_payload_owners SELECT workflow_id, workflow_id FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_payload_parts SELECT workflow_id, 0, '' FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_payload_slots SELECT 'crowded', workflow_id, '', 1, '', id FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_workers SELECT namespace, workflow_id, queue, '\xa0', id FROM perdure_runs WHERE id > 1000`
 
 type plan struct {
@@ -93,7 +98,10 @@ func TestNoStatementReadsMuchOfALargeTable(t *testing.T) {
 
 	mu.Lock()
 	defer mu.Unlock()
-	for _, table := range []string{"runs", "history", "inbox", "tasks", "receipts", "messages", "workers", "requests", "attributes"} {
+	for _, table := range []string{
+		"runs", "history", "inbox", "tasks", "receipts", "messages", "workers", "requests", "attributes",
+		"payloads", "payload_owners", "payload_parts", "payload_slots",
+	} {
 		if !planned["perdure_"+table] {
 			t.Errorf("no plan for the %s was seen", table)
 		}
@@ -105,7 +113,7 @@ func commitEverything(t *testing.T, s *store.Store, key int64) kernel.Run {
 	t.Helper()
 	id := history.NewRunID(key, 0)
 	run := kernel.Run{Key: kernel.Key{Namespace: "default", WorkflowID: id.String()}, ID: id, Status: protocol.Running}
-	message := []history.Event{{Body: &history.SignalReceived{}}}
+	message := []history.Event{{Body: &history.SignalReceived{Input: storePayload(t, s, key).Payload()}}}
 	for _, w := range []*store.Write{{Tasks: []store.TaskWrite{{}}}, {Tasks: []store.TaskWrite{{}}}, {Tasks: []store.TaskWrite{{Removed: true}}}} {
 		w.Before, w.Held = run, message
 		run.Version, run.Last, run.Held = run.Version+1, run.Last+1, 1
@@ -125,11 +133,39 @@ func commitEverything(t *testing.T, s *store.Store, key int64) kernel.Run {
 	return run
 }
 
+func storePayload(t *testing.T, s *store.Store, key int64) store.Payload {
+	t.Helper()
+	r := history.Reference{ID: fmt.Sprintf("ep_%026d", key), SHA256: fmt.Sprintf("%064d", key)}
+	p, err := s.RegisterPayload(t.Context(), store.Payload{Reference: r, Namespace: "crowded", State: store.Writing, ExpiresAt: 1}, 1, store.Quota{})
+	must(t, err)
+	_, err = s.PromotePayload(t.Context(), p.ID, 1, 1)
+	must(t, err)
+	return p
+}
+
+// exercisePayloads leaves out the sums for a quota and a backlog, which read what they count.
+func exercisePayloads(t *testing.T, s *store.Store, key int64) {
+	t.Helper()
+	ctx, p := t.Context(), storePayload(t, s, key+1000)
+	ran := func(_ any, err error) { t.Helper(); must(t, err) }
+	ran(s.Payload(ctx, p.Namespace, p.ID))
+	ran(s.PayloadByHash(ctx, p.Namespace, p.SHA256))
+	ran(s.Payloads(ctx, p.ID, 100))
+	ran(s.PinPayload(ctx, p.ID, 2))
+	ran(s.Part(ctx, p.ID, 0))
+	ran(s.Expiring(ctx, "", []store.Place{store.InDatabase}, 100))
+	ran(s.Condemn(ctx, p.ID, 2, 3))
+	slot := store.Slot{Namespace: p.Namespace, Lease: p.ID}
+	ran(s.HasSlot(ctx, slot))
+	must(t, errors.Join(s.TakeSlot(ctx, slot, store.Quota{Objects: 1}, 1, 2), s.DeferDeletion(ctx, p.ID, 2), s.RemoveParts(ctx, p.ID, 0), s.RemovePayload(ctx, p, true)))
+}
+
 // exercise leaves out the queries that are meant to read every task, or every question.
 func exercise(t *testing.T, s *store.Store, pool *pgxpool.Pool, key int64) {
 	t.Helper()
 	ctx, run := t.Context(), commitEverything(t, s, key)
 	ran := func(_ any, err error) { t.Helper(); must(t, err) }
+	exercisePayloads(t, s, key)
 	ran(s.Run(ctx, run.Key, history.RunID{}))
 	ran(s.Run(ctx, run.Key, run.ID))
 	ran(s.Load(ctx, run.Key, new(kernel.Checkpoint)))

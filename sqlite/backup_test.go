@@ -9,13 +9,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/perdure-dev/perdure"
 	"github.com/perdure-dev/perdure/sqlite"
 )
 
 // The backup of a whole deployment under load is tested in internal/dbcopy, beside
 // the fixture that fills every table.
 
-func TestABackupHasWhatIsCommittedAndWaitsForNoWriter(t *testing.T) {
+func TestABackupHasWhatIsCommittedAndItsSnapshotWaitsForNoWriter(t *testing.T) {
 	path, to := newPath(t), filepath.Join(t.TempDir(), "it's a copy?.db")
 	must(t, start(t.Context(), open(t, alone(path)), "a"))
 	execute(t, path, `CREATE TABLE orders (item TEXT); INSERT INTO orders VALUES ('committed')`)
@@ -25,7 +26,12 @@ func TestABackupHasWhatIsCommittedAndWaitsForNoWriter(t *testing.T) {
 	_, err = tx.Exec(`INSERT INTO orders VALUES ('pending')`)
 	must(t, err)
 
-	must(t, sqlite.File(path).Backup(t.Context(), to))
+	backup, err := sqlite.File(path).BeginBackup(t.Context(), to)
+	must(t, err)
+	_, err = backup.Snapshot(t.Context())
+	must(t, err)
+	must(t, backup.Publish())
+	must(t, backup.Close())
 	if left := contents(t, filepath.Dir(to))[1:]; len(left) != 1 {
 		t.Errorf("want one file, got %q", left)
 	}
@@ -49,7 +55,7 @@ func TestABackupThatFailsChangesNothing(t *testing.T) {
 	before := contents(t, "./")
 	wantFailure := func(ctx context.Context, from, to, reason string) {
 		t.Helper()
-		if err := sqlite.File(from).Backup(ctx, to); err == nil || !strings.Contains(err.Error(), reason) {
+		if err := perdure.Backup(ctx, perdure.Config{DB: sqlite.File(from)}, to); err == nil || !strings.Contains(err.Error(), reason) {
 			t.Errorf("%s to %s: want %q, got %v", from, to, reason, err)
 		}
 		if diff := cmp.Diff(before, contents(t, "./")); diff != "" {

@@ -7,7 +7,9 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
+	"github.com/perdure-dev/perdure"
 	"github.com/perdure-dev/perdure/flow"
 	"github.com/perdure-dev/perdure/internal/dbtest"
 	"github.com/perdure-dev/perdure/sqlite"
@@ -35,7 +37,9 @@ func TestRunsInEveryStateFinishFromABackupTakenUnderLoad(t *testing.T) {
 					t.Error(err)
 					return
 				}
-				acknowledged.Store(n)
+				if acknowledged.Store(n); n%25 == 0 {
+					time.Sleep(time.Millisecond) // or the clock stands still for a backup that waits its turn to write
+				}
 			}
 		})
 
@@ -43,8 +47,9 @@ func TestRunsInEveryStateFinishFromABackupTakenUnderLoad(t *testing.T) {
 		var backup dbtest.DB
 		var before int64
 		for !t.Failed() && (before < 20 || acknowledged.Load() < before+2) {
+			time.Sleep(time.Millisecond)
 			backup, before = dbtest.SQLite.New(t), acknowledged.Load()
-			if err := sqlite.File(live.db.Address).Backup(t.Context(), backup.Address); err != nil {
+			if err := perdure.Backup(t.Context(), perdure.Config{DB: sqlite.File(live.db.Address)}, backup.Address); err != nil {
 				t.Error(err)
 			}
 		}

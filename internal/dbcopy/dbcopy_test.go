@@ -31,7 +31,7 @@ func moving(t *testing.T, test func(*move)) {
 }
 
 func (m *move) copy(ctx context.Context) error {
-	return dbcopy.Copy(ctx, sqlite.File(m.from.Address), postgres.URL(m.to.Address), m.report)
+	return dbcopy.Copy(ctx, sqlite.File(m.from.Address), "", postgres.URL(m.to.Address), m.report)
 }
 
 // wantRefusal also wants the target to be left as it was.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/uuid"
 
 	"github.com/perdure-dev/perdure"
 	"github.com/perdure-dev/perdure/flow"
@@ -58,8 +59,14 @@ func (p *post) Query(ctx context.Context, query string, args []any, visit func(s
 
 func open(t *testing.T, db dbtest.DB) deployment {
 	t.Helper()
+	return openWith(t, db, perdure.Payloads{})
+}
+
+func openWith(t *testing.T, db dbtest.DB, payloads perdure.Payloads) deployment {
+	t.Helper()
 	post := &post{real: db}
-	e, err := perdure.Open(t.Context(), perdure.Config{DB: post, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))})
+	payloads.Threshold = 1000
+	e, err := perdure.Open(t.Context(), perdure.Config{DB: post, Payloads: payloads, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))})
 	must(t, err)
 	t.Cleanup(func() { must(t, e.Close()) })
 	ctx, cancel := context.WithTimeout(t.Context(), 24*time.Hour)
@@ -173,9 +180,26 @@ func (d deployment) fill() {
 	_, err = core.CreateNamespace(d.ctx, &store.Namespace{Name: "other", Description: "Ünïcode\tand \\N"})
 	must(t, err)
 
+	d.fillPayloads()
+
 	// The parent's order to its child stays in the post.
 	d.post.stuck.Store(true)
 	must(t, errOf(d.client.Terminate(d.ctx, "parent", "enough")))
+}
+
+// fillPayloads keeps its value in the database, so that a copy changes no row.
+func (d deployment) fillPayloads() {
+	core, s, owner := (*engine.Engine)(d.Engine), store.New(d.post), uuid.UUID{1}
+	start := protocol.StartRequest{WorkflowID: "large", Workflow: reach.Name, Queue: "default", Input: avro.List(avro.Text(large("state")))}
+	must(d.t, s.Transact(d.ctx, "", func(ctx context.Context, tx store.Tx) (err error) {
+		start.Input, err = core.Payloads().OffloadIn(ctx, tx, protocol.DefaultNamespace, start.Input)
+		return err
+	}))
+	must(d.t, errOf(core.InProcess(protocol.DefaultNamespace).Start(d.ctx, start)))
+	must(d.t, s.TakeSlot(d.ctx, store.Slot{}, store.Quota{Objects: 1}, 0, 1))
+	must(d.t, errOf(core.Payloads().Clean(d.ctx, protocol.DefaultNamespace, 1)))
+	must(d.t, errOf(core.Payloads().AcquireHold(d.ctx, owner, time.Minute)))
+	must(d.t, errOf(core.Payloads().ReleaseHold(d.ctx, owner)))
 }
 
 // finish wants every run that fill left to end as it would have at home.
@@ -187,7 +211,7 @@ func (d deployment) finish() {
 	for state, want := range map[string]string{
 		"completed": "old old", "failed": "out of stock", "terminated": "enough",
 		"sleeping": "old new", "queued": "old new", "parked": "old new", "retrying": "old new", "stepping": "old new",
-		"keyed": "second", "receiving": "old sent", "leased": "new held", "new": "new new", "repeated": "old new", "child": "its parent closed as terminated",
+		"large": "new new", "keyed": "second", "receiving": "old sent", "leased": "new held", "new": "new new", "repeated": "old new", "child": "its parent closed as terminated",
 	} {
 		got, err := reach.Result(d.ctx, d.client, state)
 		if err != nil {
