@@ -20,6 +20,7 @@ type Context struct {
 // runState is what all the Contexts of one execution share.
 type runState struct {
 	execution *replay.Execution
+	client    *Client // the worker's
 	base      *slog.Logger
 	logger    *slog.Logger
 	random    *rand.Rand

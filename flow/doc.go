@@ -18,6 +18,9 @@
 // given to [Workflow.Handle] and [Activity.Handle]. Both work the same with an
 // engine in the same process and with a server reached by [Dial].
 //
+// An [Effect] is an outside operation that must happen once, such as a charge. A [Store] is
+// state that runs share with each other and with clients.
+//
 // # Workflow code
 //
 // Given the same recorded steps, a workflow must take the same steps in the same

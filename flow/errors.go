@@ -26,6 +26,8 @@ var (
 	ErrRunClosed error = protocol.RunClosed
 	// ErrNoSuchUpdate means that the workflow has had no update with the id.
 	ErrNoSuchUpdate error = protocol.NoSuchUpdate
+	// ErrNoSuchStore means that the store has not been created, or has been deleted.
+	ErrNoSuchStore error = protocol.NoSuchStore
 	// ErrKeyMismatch means that an update's id or a message's key was used for another.
 	ErrKeyMismatch error = protocol.KeyMismatch
 	// ErrUnknownName means that the workflow has no such signal, query, update or stream.
@@ -146,6 +148,9 @@ func init() {
 	durable.RegisterError[*CompensationError]("WorkflowCompensationError")
 	durable.RegisterError[*TimeoutError]("ActivityTimeoutError")
 	durable.RegisterError[*UpdateError]("WorkflowUpdateError")
+	durable.RegisterError[*EffectError]("WorkflowEffectError")
+	durable.RegisterSentinel("flow.ErrNoSuchStore", ErrNoSuchStore)
+	durable.RegisterSentinel("flow.ErrNotPerformed", ErrNotPerformed)
 	durable.RegisterSentinel("flow.ErrNoSuchUpdate", ErrNoSuchUpdate)
 	durable.RegisterSentinel("flow.ErrKeyMismatch", ErrKeyMismatch)
 	durable.RegisterSentinel("flow.ErrUnknownName", ErrUnknownName)

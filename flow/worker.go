@@ -38,6 +38,7 @@ type WorkerConfig struct {
 // A Worker runs the workflows and activities that it has been given through
 // their Handle methods.
 type Worker struct {
+	client   *Client
 	config   worker.Config
 	handled  map[string]bool
 	mistakes []error
@@ -47,7 +48,7 @@ type Worker struct {
 // NewWorker returns a worker that handles nothing yet.
 func NewWorker(client *Client, config WorkerConfig) *Worker {
 	const defaultLimit = 1000
-	w := &Worker{handled: map[string]bool{}, config: worker.Config{
+	w := &Worker{client: client, handled: map[string]bool{}, config: worker.Config{
 		Engine:        client.engine,
 		Load:          client.values.Load,
 		Failed:        func(err error) protocol.Result { return failedAttempt(NonRetryable(err)) },

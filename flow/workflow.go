@@ -48,7 +48,7 @@ func (wf Workflow[In, Out]) Handle(w *Worker, fn func(*Context, In) (Out, error)
 		if err != nil {
 			x.Park(protocol.Fault{Reason: "the run's input does not decode: " + err.Error(), Site: site})
 		}
-		ctx := &Context{&runState{execution: x, base: w.config.Logger, saga: saga{Compensation: wf.Compensation}}, x.Root()}
+		ctx := &Context{&runState{execution: x, client: w.client, base: w.config.Logger, saga: saga{Compensation: wf.Compensation}}, x.Root()}
 		out, err := fn(ctx, in)
 		if next, continues := errors.AsType[*continuation](err); continues {
 			return next.end(x)

@@ -67,11 +67,13 @@ func (d *driver) Exec(ctx context.Context, statement string, args ...any) (chang
 	return changed, err
 }
 
+// shortTransaction ends itself if this node freezes.
+var shortTransaction = pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT ` + synced}
+
 func (d *driver) Transact(ctx context.Context, lock string, work func(context.Context, store.Tx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
 	defer cancel()
-	const begin = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT ` + synced
-	return pgx.BeginTxFunc(ctx, d.reading, pgx.TxOptions{BeginQuery: begin}, func(tx pgx.Tx) error {
+	return pgx.BeginTxFunc(ctx, d.reading, shortTransaction, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended(current_schema() || ' ' || $1, 0))`, lock); err != nil {
 			return err
 		}
@@ -86,17 +88,30 @@ func (d *driver) Commit(ctx context.Context, writes []*store.Write) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout+time.Duration(size/slowestCommit)*time.Second)
 	defer cancel()
-	call := store.NewArrayCall(writes)
-	query, args := call.Statement()
-	var matched []int64
-	// Scan reads on to the end of the reply, which comes after the commit.
-	if err := d.own.QueryRow(ctx, query, args...).Scan(&matched); err != nil {
+	var err error
+	if store.WritesStores(writes) {
+		err = pgx.BeginTxFunc(ctx, d.own, shortTransaction, func(tx pgx.Tx) error {
+			return store.Tx{Querier: pgxTx{tx}}.CommitWithStores(ctx, store.PostgreSQL, writes, func(writes []*store.Write) error { return apply(ctx, tx.QueryRow, writes) })
+		})
+	} else {
+		err = apply(ctx, d.own.QueryRow, writes)
+	}
+	if err != nil {
 		d.Announce(store.News{Anything: true})
 		return err
 	}
-	call.Matched(matched)
 	d.Announce(store.NewsOf(writes))
 	return nil
+}
+
+func apply(ctx context.Context, queryRow func(context.Context, string, ...any) pgx.Row, writes []*store.Write) error {
+	call := store.NewArrayCall(writes)
+	query, args := call.Statement()
+	var matched []int64
+	// Scan reads on to the end of the reply, which outside a transaction comes after the commit.
+	err := queryRow(ctx, query, args...).Scan(&matched)
+	call.Matched(matched)
+	return err
 }
 
 // Begin is for filling a database that no engine uses yet.

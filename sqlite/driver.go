@@ -69,12 +69,14 @@ func (d *driver) prepared(ctx context.Context, query string) (*sql.Stmt, error) 
 
 func (d *driver) Commit(ctx context.Context, writes []*store.Write) error {
 	return d.transact(ctx, func(ctx context.Context) error {
-		for _, w := range writes {
-			if err := d.rows.Apply(ctx, w); err != nil {
-				return err
+		return store.Tx{Querier: querier{d.conn}}.CommitWithStores(ctx, store.SQLite, writes, func(writes []*store.Write) error {
+			for _, w := range writes {
+				if err := d.rows.Apply(ctx, w); err != nil {
+					return err
+				}
 			}
-		}
-		return nil
+			return nil
+		})
 	})
 }
 

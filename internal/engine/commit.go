@@ -20,6 +20,7 @@ type commit struct {
 	guard      *store.Write // the one that stands for them all, once sealed
 	sent       []store.Letter
 	consumed   []int64
+	stores     []*store.StoreWrite
 	recalled   []protocol.Lease
 	steps      []int // whose task changed; may repeat
 	deliveries []delivery
@@ -80,6 +81,7 @@ func (c *commit) chooseGuard() {
 	}
 	c.guard = writes[0]
 	c.guard.Companions, c.guard.Sent, c.guard.Consumed, c.guard.Recalled = writes[1:], c.sent, c.consumed, c.recalled
+	c.guard.Stores = c.stores
 }
 
 // seal closes the commit to further transitions and completes its write. It
@@ -113,6 +115,9 @@ func (e *Engine) succeed(c *commit) {
 	}
 	for _, earlier := range c.earlier {
 		e.watchers.Closed(earlier.write.After.ID.Key(), earlier.outcome)
+	}
+	for _, write := range c.stores {
+		e.wrote(write)
 	}
 	if len(c.sent) > 0 {
 		signal(e.post.due)

@@ -54,6 +54,8 @@ type Engine struct {
 	env        kernel.Env
 	post       *post
 	recalls    *recalls
+	wakeups    chan struct{} // fires when a topic may have changed
+	storeLocks sync.Map
 	cache      *cache
 	writer     *writer
 	dispatcher *dispatch.Dispatcher
@@ -82,7 +84,7 @@ type Engine struct {
 func Open(ctx context.Context, config Config) *Engine {
 	e := &Engine{
 		store: store.New(config.Driver), log: config.Logger, clock: config.Now,
-		cache: newCache(), registry: newRegistry(), visits: newVisits(), alarm: newAlarm(),
+		cache: newCache(), registry: newRegistry(), visits: newVisits(), alarm: newAlarm(), wakeups: make(chan struct{}, 1),
 	}
 	e.ear, e.post, e.recalls = newEar(e.log), newPost(), newRecalls()
 	e.payloads, e.cleanup, e.gate = payload.New(config.Driver, config.Payloads, config.Now), newAlarm(), config.Admission
@@ -100,6 +102,7 @@ func Open(ctx context.Context, config Config) *Engine {
 	e.noteOutage()
 	e.spawn(e.runTimers)
 	e.spawn(e.runPost)
+	e.spawn(e.runWakeups)
 	e.spawn(e.runCleanup)
 	e.spawn(e.runCatchUps)
 	e.spawn(e.runExpectations)

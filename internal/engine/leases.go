@@ -19,7 +19,7 @@ func (n *Namespace) Renew(ctx context.Context, request protocol.RenewRequest) (r
 	}
 	var mu sync.Mutex
 	err = together(request.Leases, func(lease protocol.Lease) error {
-		cancelled, err := n.renew(ctx, lease)
+		cancelled, roused, err := n.renew(ctx, lease)
 		mu.Lock()
 		defer mu.Unlock()
 		switch {
@@ -29,6 +29,8 @@ func (n *Namespace) Renew(ctx context.Context, request protocol.RenewRequest) (r
 			reply.Delayed = append(reply.Delayed, lease)
 		case err == nil && cancelled:
 			reply.Cancelled = append(reply.Cancelled, lease)
+		case err == nil && roused:
+			reply.Roused = append(reply.Roused, lease)
 		default:
 			return err
 		}
@@ -38,12 +40,12 @@ func (n *Namespace) Renew(ctx context.Context, request protocol.RenewRequest) (r
 }
 
 // renew leaves a busy instance's renewal to wait its turn in the background.
-func (n *Namespace) renew(ctx context.Context, lease protocol.Lease) (cancelled bool, _ error) {
+func (n *Namespace) renew(ctx context.Context, lease protocol.Lease) (cancelled, roused bool, _ error) {
 	e, renew := n.engine, kernel.Renew{Lease: lease, Term: protocol.LeaseTerm}
 	key, err := n.key(lease.WorkflowID)
 	if err == nil {
 		err = e.tryUpdate(ctx, key, func(t *turn) error {
-			cancelled = t.state.Cancelling(lease.Step)
+			cancelled, roused = t.state.Cancelling(lease.Step), lease.Step == 0 && len(t.state.Awake()) > 0
 			return t.apply(renew)
 		})
 	}
@@ -54,7 +56,7 @@ func (n *Namespace) renew(ctx context.Context, lease protocol.Lease) (cancelled 
 			_ = e.apply(ctx, key, renew) // the worker asks again
 		})
 	}
-	return cancelled, err
+	return cancelled, roused, err
 }
 
 // Heartbeat implements [protocol.Engine].

@@ -125,14 +125,20 @@ func (n *Namespace) Advance(ctx context.Context, request protocol.AdvanceRequest
 	if err := n.takeIn(ctx, admission.Finishing, protocol.ValuesOf(request.Commands)); err != nil {
 		return reply, err
 	}
-	err = n.update(ctx, request.WorkflowID, func(t *turn) error {
-		err := t.apply(kernel.Advance{AdvanceRequest: request})
-		reply = protocol.AdvanceReply{Recent: t.recent.page(t.state.Run, request.Seen), Held: t.state.Holds(request.Lease)}
+	in := kernel.Advance{AdvanceRequest: request}
+	decide := func(t *turn) error {
+		err := t.apply(in)
+		reply = protocol.AdvanceReply{Recent: t.recent.page(t.state.Run, request.Seen), Held: t.state.Holds(request.Lease), Awake: t.state.Awake()}
 		if parked := t.state.Run.Parked; err == nil && parked != nil {
 			reply.Parked, t.lastWorker = &parked.Fault, "" // another worker may have better code
 		}
 		return err
-	})
+	}
+	if write := kernel.WriteIn(request.Commands); write != nil {
+		err = n.advanceWriting(ctx, &in, write, decide)
+	} else {
+		err = n.update(ctx, request.WorkflowID, decide)
+	}
 	return reply, err
 }
 

@@ -64,6 +64,7 @@ func (e *Engine) catchUp(ctx context.Context, news store.News) error {
 		e.alarm.setBy(e.now())
 		e.cleanup.setBy(e.now().Add(time.Minute)) // for the uploads of a node that has died
 		signal(e.post.due)
+		signal(e.wakeups)
 		lines, complete, err := e.store.OccupiedLines(ctx)
 		if err != nil {
 			return err

@@ -152,6 +152,9 @@ func (t *turn) apply(in kernel.Input) error {
 		for _, m := range change.Sent {
 			c.sent = append(c.sent, store.Letter{Message: m, Node: t.engine.store.Node(), SentAt: t.now})
 		}
+		if change.Write != nil {
+			c.stores = append(c.stores, t.engine.storeWrite(t.key.Namespace, *change.Write))
+		}
 		if change.Previous != nil {
 			t.recent = recent{}
 		}
@@ -166,7 +169,7 @@ func (t *turn) apply(in kernel.Input) error {
 func (t *turn) dispatch() {
 	for _, step := range t.touched {
 		task, ok := t.state.Task(step)
-		if !ok || task.Leased() || t.engine.running.Err() != nil || t.engine.Admit(admission.New) != nil {
+		if !ok || !task.Waits() || t.engine.running.Err() != nil || t.engine.Admit(admission.New) != nil {
 			continue
 		}
 		preferred := ""

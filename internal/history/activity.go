@@ -38,6 +38,8 @@ type ActivityScheduled struct {
 	Retry    *RetryPolicy `cbor:"10,keyasint,omitempty"` // nil for one attempt
 	Site     string       `cbor:"11,keyasint,omitempty"` // file:line of the call
 	Timeouts Timeouts     `cbor:"12,keyasint,omitzero"`
+	// Topic is the store or effect that a Step may wait for, without adding to history.
+	Topic string `cbor:"13,keyasint,omitempty"`
 }
 
 // ActivityStarted records that an attempt was first handed to a worker.

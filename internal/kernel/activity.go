@@ -45,13 +45,20 @@ func (t *transition) beginAttempt(a *activity) {
 
 func (t *transition) startAttempt(a *activity) {
 	t.record(&history.ActivityStarted{ActivityRef: a.ActivityRef, Attempt: a.attempt + 1})
+	if a.Topic != "" {
+		t.nextRound(a)
+	}
 }
 
 // finishStep ignores a result for any attempt but the one under way, which is
 // how a repeated request stays harmless.
 func (t *transition) finishStep(c *protocol.FinishStep) {
-	if a := t.activities[c.Step]; a != nil && a.Local && a.underWay && a.attempt == c.Attempt {
+	switch a := t.activities[c.Step]; {
+	case a == nil || !a.Local || !a.underWay || a.attempt != c.Attempt:
+	case c.Write == nil:
 		t.endAttempt(a, c.Result)
+	case a.Topic == c.Write.Topic():
+		t.finishWithWrite(a, c)
 	}
 }
 
@@ -88,5 +95,10 @@ func (t *transition) endAttempt(a *activity, result protocol.Result) {
 		})
 	} else {
 		t.record(&history.ActivityFailed{ActivityRef: a.ActivityRef, Attempt: a.attempt, Failure: *result.Failure})
+	}
+	if a.Topic != "" && a.retryAt != 0 {
+		t.lull(a, 0)
+	} else if a.Topic != "" {
+		t.removeTask(a.Step)
 	}
 }

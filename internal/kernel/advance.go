@@ -9,6 +9,8 @@ import (
 // unless the code has more events to see or a Step under way.
 type Advance struct {
 	protocol.AdvanceRequest
+	// Current says that the store which the commands write to is still at the write's revision.
+	Current bool
 }
 
 func (in Advance) apply(t *transition) error {
@@ -19,6 +21,9 @@ func (in Advance) apply(t *transition) error {
 		return protocol.Invalid.Errorf("commands cannot rest on event %d of %d", in.Seen, t.Run.Last)
 	}
 	t.Run.Seen = max(t.Run.Seen, in.Seen)
+	if in.Current && !endsTask(in.Commands[len(in.Commands)-1]) { // or no code would learn of it
+		t.writable = WriteIn(in.Commands)
+	}
 	switch ended := t.execute(t.withinLimits(in.Commands)); {
 	case ended || in.More:
 	case t.needsWorkflowTask():
@@ -44,6 +49,8 @@ func (t *transition) execute(commands []protocol.Command) (ended bool) {
 			t.scheduleActivity(c)
 		case *protocol.FinishStep:
 			t.finishStep(c)
+		case *protocol.Doze:
+			t.doze(c)
 		case *protocol.StartTimer:
 			t.startTimer(history.TimerRef{Step: c.Step, FireAt: t.resolve(c.Deadline), Groups: c.Groups}, c.Site)
 		case *protocol.OpenSignalWait:

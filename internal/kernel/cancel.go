@@ -68,7 +68,7 @@ func (t *transition) cancelStep(c *protocol.CancelStep) {
 	switch task := t.tasks[c.Target]; {
 	case t.timers[c.Target] != nil:
 		t.cancelTimer(c.Target)
-	case a != nil && a.underWay && (a.Local || task.Leased()):
+	case a != nil && a.underWay && (a.Local && (task == nil || !task.dozes()) || !a.Local && task.Leased()):
 		t.recall(a.Step)
 	case a != nil:
 		t.cancelActivity(a)
@@ -78,7 +78,7 @@ func (t *transition) cancelStep(c *protocol.CancelStep) {
 }
 
 func (t *transition) cancelActivity(a *activity) {
-	if !a.Local {
+	if !a.Local || a.Topic != "" {
 		t.recall(a.Step)
 		t.removeTask(a.Step)
 	}

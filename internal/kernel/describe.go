@@ -54,8 +54,10 @@ func (s *State) Budget() history.Budget { return s.budget }
 func (s *State) pending() []protocol.PendingStep {
 	var steps []protocol.PendingStep
 	for step, a := range s.activities {
-		kind := protocol.KindActivity
-		if a.Local {
+		kind, name := protocol.KindActivity, a.Name
+		if what, which, watches := strings.Cut(a.Topic, " "); watches {
+			kind, name = protocol.StepKind(what), which
+		} else if a.Local {
 			kind = protocol.KindStep
 		}
 		task, ok := s.Task(step)
@@ -63,7 +65,7 @@ func (s *State) pending() []protocol.PendingStep {
 			task.Progress = a.progress
 		}
 		steps = append(steps, protocol.PendingStep{
-			Step: step, Kind: kind, Name: a.Name, Attempt: a.attempt, Until: a.retryAt, LastError: a.lastError, Progress: task.progress(),
+			Step: step, Kind: kind, Name: name, Attempt: a.attempt, Until: a.retryAt, LastError: a.lastError, Progress: task.progress(),
 		})
 	}
 	for step, c := range s.children {

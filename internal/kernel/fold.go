@@ -18,7 +18,7 @@ type folded struct {
 
 	activities       map[int]*activity
 	queuedActivities int // how many of them are not Steps
-	stepsUnderWay    int // attempts of local activities that have started and not ended
+	stepsUnderWay    int // attempts of local activities that have started and not ended, but for watchers
 	timers           map[int]*history.TimerRef
 	waits            map[int]*history.SignalWaitOpened
 	conditions       map[int]condition
@@ -144,13 +144,13 @@ func (s *State) fold(e history.Event) {
 func (s *State) attemptStarted(a *activity, attempt int, at history.Time) {
 	a.attempt, a.underWay, a.retryAt, a.startedAt, a.hasBeaten = attempt, true, 0, at, false
 	s.deadlines.remove(a.Step)
-	if a.Local {
+	if a.Local && a.Topic == "" {
 		s.stepsUnderWay++
 	}
 }
 
 func (s *State) attemptEnded(a *activity) {
-	if a.underWay && a.Local {
+	if a.underWay && a.Local && a.Topic == "" {
 		s.stepsUnderWay--
 	}
 	a.underWay = false

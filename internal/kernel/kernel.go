@@ -23,7 +23,8 @@ type Change struct {
 	Sent     []Message
 	Recalled []protocol.Lease // of activities whose workers should stop
 
-	Attributes *history.Attributes // the run's, if they changed
+	Write      *protocol.StoreWrite // which must still be at its revision
+	Attributes *history.Attributes  // the run's, if they changed
 	// Previous is set if the input gave the id a new run, to which Events and Tasks
 	// then belong.
 	Previous *Superseded
@@ -70,6 +71,8 @@ type transition struct {
 	Change
 	env *Env
 	now history.Time
+
+	writable *protocol.StoreWrite // the one among the commands that may take effect
 }
 
 // record appends an event to history.
@@ -98,7 +101,7 @@ func (s *State) needsWorkflowTask() bool {
 	if s.Run.Parked != nil {
 		return s.Run.Parked.RetryAt == 0
 	}
-	return s.lastNews > s.Run.Seen && s.mayWake() || s.stepsUnderWay > 0 || s.hasErrand()
+	return s.lastNews > s.Run.Seen && s.mayWake() || s.stepsUnderWay+len(s.awake) > 0 || s.hasErrand()
 }
 
 // Tick does whatever has come due by now.
@@ -124,6 +127,8 @@ func (t *transition) fireDeadlines() {
 			t.retryParked()
 		case t.timers[step] != nil:
 			t.record(&history.TimerFired{TimerRef: *t.timers[step]})
+		case t.activities[step].Topic != "":
+			t.rouse(t.activities[step])
 		default:
 			t.beginAttempt(t.activities[step])
 		}

@@ -51,6 +51,7 @@ func (r *Run) Is(id history.RunID) error {
 type State struct {
 	Run   Run
 	tasks map[int]*Task // by step
+	awake map[int]bool  // the watchers among them that are due a check
 	folded
 
 	inbox inbox

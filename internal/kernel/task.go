@@ -10,7 +10,7 @@ import (
 // workflowStep stands in for a step number in the run's one workflow task.
 const workflowStep = 0
 
-// A Task is the row for work that a worker may take, or has taken.
+// A Task is the row for work that a worker may take, or has taken. watch.go has another use for it.
 type Task struct {
 	Step    int
 	Name    string
@@ -49,7 +49,10 @@ func (t Task) progress() history.Payload {
 }
 
 // Leased reports whether a worker has the task.
-func (t Task) Leased() bool { return t.Fence != 0 }
+func (t Task) Leased() bool { return t.Fence > 0 }
+
+// Waits reports whether it is left for a worker to take.
+func (t Task) Waits() bool { return t.Fence == 0 }
 
 // Task returns the task for a step, if it has one.
 func (s *State) Task(step int) (Task, bool) {
@@ -70,7 +73,7 @@ func (s *State) Assignment(step int) protocol.Task {
 		given.Input, given.Attempt, given.Context = a.Input, a.attempt, s.started.Terms.Context
 		given.Progress, given.HeartbeatTimeout = task.progress(), a.Timeouts.Heartbeat
 	} else {
-		given.Seen, given.Briefing = s.Run.Seen, s.briefing()
+		given.Seen, given.Briefing, given.Awake = s.Run.Seen, s.briefing(), s.Awake()
 	}
 	return given
 }
@@ -110,7 +113,7 @@ type Grant struct {
 
 func (in Grant) apply(t *transition) error {
 	task, ok := t.Task(in.Step)
-	if !ok || task.Leased() {
+	if !ok || !task.Waits() {
 		return protocol.LeaseLost.Errorf("workflow %q has no such task waiting", t.Run.WorkflowID)
 	}
 	t.now = max(t.now, task.ReadyAt) // a clock that is behind must not cut a backoff short
@@ -178,7 +181,11 @@ func (in Abandon) apply(t *transition) error {
 
 func (t *transition) expireLeases() {
 	for step := range t.leases.due(t.now) {
-		t.requeue(step)
+		if t.tasks[step].isWatch() {
+			t.rouse(t.activities[step])
+		} else {
+			t.requeue(step)
+		}
 	}
 }
 
@@ -201,8 +208,12 @@ func (t *transition) putTask(task Task) {
 
 func (s *State) setTask(task Task) {
 	put(&s.tasks, task.Step, &task)
-	s.deadlines.remove(task.Step) // history does not record that a backoff has ended
-	if task.Leased() {
+	if delete(s.awake, task.Step); !task.isWatch() {
+		s.deadlines.remove(task.Step) // history does not record that a backoff has ended
+	} else if !task.dozes() {
+		put(&s.awake, task.Step, true)
+	}
+	if task.ExpiresAt != 0 {
 		s.leases.set(task.Step, task.ExpiresAt)
 	} else {
 		s.leases.remove(task.Step)
@@ -218,6 +229,7 @@ func (t *transition) recall(step int) {
 
 func (t *transition) removeTask(step int) {
 	delete(t.tasks, step)
+	delete(t.awake, step)
 	t.leases.remove(step)
 	t.Tasks = append(t.Tasks, step)
 }

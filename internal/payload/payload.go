@@ -93,6 +93,11 @@ func New(driver store.Driver, config Config, clock func() time.Time) *Service {
 // Config returns the one in force, with its defaults.
 func (s *Service) Config() Config { return s.config }
 
+// ReleasedUntil returns when a payload that loses an owner now should expire.
+func (s *Service) ReleasedUntil() history.Time {
+	return s.now().Add(max(s.config.UploadExpiry, pinFor))
+}
+
 func (s *Service) now() history.Time { return history.TimeOf(s.clock()) }
 
 func (s *Service) objectsOf(p store.Payload) (Objects, error) {

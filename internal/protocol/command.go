@@ -31,6 +31,8 @@ type FinishStep struct {
 	Step    int
 	Attempt int
 	Result  Result
+	// Write, if set, takes effect together with the result. If it cannot, the Step is due another round.
+	Write *StoreWrite `cbor:",omitempty"`
 }
 
 // StartTimer opens a sleep.
@@ -115,7 +117,10 @@ type Park struct {
 }
 
 func (c *ScheduleActivity) Check() error {
-	err := cmp.Or(CheckName("activity name", c.Name), CheckName("queue", cmp.Or(c.Queue, DefaultQueue)), checkRetry(c.Retry), checkText("a site", c.Site))
+	err := cmp.Or(CheckName("activity name", c.Name), CheckName("queue", cmp.Or(c.Queue, DefaultQueue)), checkRetry(c.Retry), checkText("a site", c.Site), checkTopic(c.Topic))
+	if c.Topic != "" && !c.Local {
+		return Invalid.Errorf("only a Step can have a topic")
+	}
 	if t := c.Timeouts; min(t.ScheduleToStart, t.StartToClose, t.ScheduleToClose, t.Heartbeat) < 0 {
 		return Invalid.Errorf("an activity's timeouts cannot be negative")
 	}
@@ -128,7 +133,13 @@ func (c *ScheduleActivity) Check() error {
 	return err
 }
 
-func (c *FinishStep) Check() error       { return c.Result.Check() }
+func (c *FinishStep) Check() error {
+	if c.Write == nil {
+		return c.Result.Check()
+	}
+	return cmp.Or(c.Result.Check(), c.Write.Check(), CheckName("store instance", c.Write.Instance))
+}
+
 func (c *StartTimer) Check() error       { return checkText("a site", c.Site) }
 func (*ApplySignal) Check() error        { return nil }
 func (c *CompleteWorkflow) Check() error { return CheckPayload("workflow result", c.Result) }

@@ -99,6 +99,8 @@ const (
 	KindCondition  StepKind = "condition"
 	KindSend       StepKind = "send"
 	KindReceive    StepKind = "receive"
+	KindStore      StepKind = "store"
+	KindEffect     StepKind = "effect"
 	KindMemo       StepKind = "memo"
 	KindAttributes StepKind = "search attributes"
 )

@@ -14,11 +14,15 @@ const (
 	NotFound Code = "workflow not found"
 	// NoSuchUpdate means that the workflow has had no update with the id.
 	NoSuchUpdate Code = "update not found"
+	// NoSuchStore means that none has the name and id.
+	NoSuchStore Code = "store not found"
+	// NoSuchEffect means that none has the id.
+	NoSuchEffect Code = "effect not found"
 	// RunClosed means that the run has its outcome and takes no more input.
 	RunClosed Code = "run is closed"
 	// StartMismatch means that the workflow id was started with another request.
 	StartMismatch Code = "workflow id is taken"
-	// KeyMismatch means that the key was used for another update or message.
+	// KeyMismatch means that the key was used for another update, message or effect.
 	KeyMismatch Code = "key is taken"
 	// UnknownName means that the workflow has no such signal, query, update or stream.
 	UnknownName Code = "name is unknown"

@@ -66,6 +66,20 @@ func CheckPayload(what string, payload history.Payload) error {
 	return nil
 }
 
+func checkOptionalPayload(what string, payload history.Payload) error {
+	if payload == nil {
+		return nil
+	}
+	return CheckPayload(what, payload)
+}
+
+func checkPageSize(size int) error {
+	if size < 1 || size > MaxListSize {
+		return Invalid.Errorf("a page holds 1 to %d entries, not %d", MaxListSize, size)
+	}
+	return nil
+}
+
 func checkOptionalName(what, name string) error {
 	if name == "" {
 		return nil

@@ -29,6 +29,18 @@ type Engine interface {
 	// engine gives may be a reference to one.
 	Fetch(context.Context, history.Reference) (history.Payload, error)
 
+	ReadStore(context.Context, ReadStoreRequest) (StoreState, error)
+	WriteStore(context.Context, WriteStoreRequest) (WriteStoreReply, error)
+	ListStores(context.Context, ListStoresRequest) (StoreList, error)
+
+	// ClaimEffect refuses another operation or input under the id as a [KeyMismatch].
+	ClaimEffect(context.Context, ClaimEffectRequest) (EffectClaim, error)
+	SettleEffect(context.Context, SettleEffectRequest) (SettleEffectReply, error)
+	// ResolveEffect refuses one that has another outcome as a [KeyMismatch].
+	ResolveEffect(context.Context, ResolveEffectRequest) (Effect, error)
+	DescribeEffect(context.Context, EffectRef) (Effect, error)
+	ListEffects(context.Context, ListEffectsRequest) (EffectList, error)
+
 	// Enrol registers a worker until it leaves.
 	Enrol(context.Context, Registration) (None, error)
 	// Questions returns once there is at least one.

@@ -48,8 +48,9 @@ type Task struct {
 	HeartbeatTimeout time.Duration
 
 	// Of a workflow task:
-	Seen   int64 // workflow code has been shown the events up to here before
-	Recent Page  // the end of the history; the worker asks for any more it lacks
+	Seen   int64   // workflow code has been shown the events up to here before
+	Recent Page    // the end of the history; the worker asks for any more it lacks
+	Awake  []Watch `cbor:",omitempty"`
 
 	Briefing *Briefing `cbor:"-"` // for an official worker's
 }
@@ -109,6 +110,7 @@ type AdvanceReply struct {
 	Held bool
 	// Parked is set if the run is, perhaps because the commands passed a limit.
 	Parked *Fault
+	Awake  []Watch `cbor:",omitempty"`
 }
 
 // A Result is what one attempt of an activity or Step produced.
@@ -150,6 +152,8 @@ type RenewReply struct {
 	Delayed []Lease `cbor:",omitempty"` // behind a transaction, or another engine
 	// Cancelled were renewed, but their workflows no longer want the work.
 	Cancelled []Lease `cbor:",omitempty"`
+	// Roused were renewed, and are of workflow tasks that have a watcher awake.
+	Roused []Lease `cbor:",omitempty"`
 }
 
 // HeartbeatRequest shows that an activity's attempt is alive.
@@ -158,7 +162,7 @@ type HeartbeatRequest struct {
 	Progress history.Payload // nil to keep the last
 }
 
-// Recalls are a hint of the activities that were lately cancelled or taken away.
+// Recalls are a hint of the tasks that were lately cancelled, taken away or roused.
 // A renewal gives the truth.
 type Recalls struct {
 	Leases []Lease

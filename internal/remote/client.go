@@ -156,3 +156,36 @@ func (c *client) Abandon(ctx context.Context, r protocol.Lease) (protocol.None, 
 func (c *client) Leave(ctx context.Context, r protocol.LeaveRequest) (protocol.None, error) {
 	return once[protocol.None](ctx, c, "Leave", r)
 }
+
+func (c *client) ReadStore(ctx context.Context, r protocol.ReadStoreRequest) (protocol.StoreState, error) {
+	return retry[protocol.StoreState](ctx, c, "ReadStore", r, c.retryFor)
+}
+
+func (c *client) WriteStore(ctx context.Context, r protocol.WriteStoreRequest) (protocol.WriteStoreReply, error) {
+	r.RequestID = cmp.Or(r.RequestID, rand.Text())
+	return retry[protocol.WriteStoreReply](ctx, c, "WriteStore", r, c.retryFor)
+}
+
+func (c *client) ListStores(ctx context.Context, r protocol.ListStoresRequest) (protocol.StoreList, error) {
+	return retry[protocol.StoreList](ctx, c, "ListStores", r, c.retryFor)
+}
+
+func (c *client) ClaimEffect(ctx context.Context, r protocol.ClaimEffectRequest) (protocol.EffectClaim, error) {
+	return once[protocol.EffectClaim](ctx, c, "ClaimEffect", r)
+}
+
+func (c *client) SettleEffect(ctx context.Context, r protocol.SettleEffectRequest) (protocol.SettleEffectReply, error) {
+	return once[protocol.SettleEffectReply](ctx, c, "SettleEffect", r)
+}
+
+func (c *client) ResolveEffect(ctx context.Context, r protocol.ResolveEffectRequest) (protocol.Effect, error) {
+	return retry[protocol.Effect](ctx, c, "ResolveEffect", r, c.retryFor)
+}
+
+func (c *client) DescribeEffect(ctx context.Context, r protocol.EffectRef) (protocol.Effect, error) {
+	return retry[protocol.Effect](ctx, c, "DescribeEffect", r, c.retryFor)
+}
+
+func (c *client) ListEffects(ctx context.Context, r protocol.ListEffectsRequest) (protocol.EffectList, error) {
+	return retry[protocol.EffectList](ctx, c, "ListEffects", r, c.retryFor)
+}

@@ -36,6 +36,7 @@ var commands = map[uint64]protocol.Command{
 	40022: new(protocol.UpsertMemo),
 	40023: new(protocol.UpsertAttributes),
 	40024: new(protocol.ContinueAsNew),
+	40025: new(protocol.Doze),
 }
 
 // maxElements bounds each list in a request.

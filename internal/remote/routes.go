@@ -31,6 +31,15 @@ var routes = map[string]route{
 	"Renew":       prompt(workers, protocol.Engine.Renew),
 	"Abandon":     prompt(workers, protocol.Engine.Abandon),
 	"Leave":       prompt(workers, protocol.Engine.Leave),
+
+	"ReadStore":      prompt(clients|workers, protocol.Engine.ReadStore),
+	"WriteStore":     prompt(clients, protocol.Engine.WriteStore),
+	"ListStores":     prompt(clients, protocol.Engine.ListStores),
+	"ClaimEffect":    prompt(workers, protocol.Engine.ClaimEffect),
+	"SettleEffect":   prompt(workers, protocol.Engine.SettleEffect),
+	"ResolveEffect":  prompt(clients, protocol.Engine.ResolveEffect),
+	"DescribeEffect": prompt(clients, protocol.Engine.DescribeEffect),
+	"ListEffects":    prompt(clients, protocol.Engine.ListEffects),
 }
 
 // roles is a set of kinds of caller.

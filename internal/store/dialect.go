@@ -10,6 +10,8 @@ type Dialect struct {
 	columns     string // a query of the table and name of each column, in order
 	brief       string // a condition that makes its statement soon give up on a locked row
 	limitIdling string // a query that ends its transaction once that has idled for a lease's length
+	lock        string // ends a query, to lock its rows
+	skipLocked  string // does so too, and leaves out those that another has locked
 	now         string // the database's own time, in microseconds
 }
 
@@ -25,6 +27,7 @@ var (
 		columns:     `SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = current_schema() ORDER BY table_name, ordinal_position`,
 		brief:       `set_config('lock_timeout', '10ms', true) <> ''`,
 		limitIdling: `SELECT set_config('idle_in_transaction_session_timeout', '10s', true)`,
-		now:         `CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS bigint)`,
+		lock:        ` FOR UPDATE`, skipLocked: ` FOR UPDATE SKIP LOCKED`,
+		now: `CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS bigint)`,
 	}
 )

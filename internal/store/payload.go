@@ -53,7 +53,11 @@ func payloadFields(p *Payload) []any {
 
 // Payload returns the namespace's one with that id, or nil.
 func (s *Store) Payload(ctx context.Context, namespace, id string) (*Payload, error) {
-	return first(collect(ctx, s, selectPayloads+`id = $1 AND namespace = $2`, []any{id, namespace}, payloadFields))
+	// One owner's release sets the expiry, and cleanup may have yet to see that there is another.
+	const query = `SELECT id, size, sha256, namespace, place, object, state,
+			CASE WHEN EXISTS (SELECT 1 FROM perdure_payload_owners WHERE payload = $1) THEN 0 ELSE expires_at END
+		FROM perdure_payloads WHERE id = $1 AND namespace = $2`
+	return first(collect(ctx, s, query, []any{id, namespace}, payloadFields))
 }
 
 // PayloadByHash returns the one that an upload of such bytes would be given, or nil.
@@ -136,5 +140,14 @@ func (s *Store) PinPayload(ctx context.Context, id string, until history.Time) (
 // MovePayloads says that those in one place have been copied to another.
 func (tx Tx) MovePayloads(ctx context.Context, from, to Place) error {
 	_, err := tx.exec(ctx, `UPDATE perdure_payloads SET place = $1 WHERE place = $2`, string(to), string(from))
+	return err
+}
+
+// disown lets a payload expire, unless cleanup then finds that it has another owner.
+func (tx Tx) disown(ctx context.Context, owner, id string, expiresAt history.Time) error {
+	if _, err := tx.exec(ctx, `DELETE FROM perdure_payload_owners WHERE owner = $1 AND payload = $2`, owner, id); err != nil {
+		return err
+	}
+	_, err := tx.exec(ctx, `UPDATE perdure_payloads SET expires_at = $1 WHERE id = $2`, int64(expiresAt), id)
 	return err
 }

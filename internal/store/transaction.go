@@ -52,11 +52,15 @@ func (tx Tx) Create(ctx context.Context, w *Write) (bool, error) {
 }
 
 func (tx Tx) claim(ctx context.Context, w *Write) error {
-	for _, id := range w.Claims() {
+	return tx.own(ctx, w.After.ID.String(), w.Claims()...)
+}
+
+func (tx Tx) own(ctx context.Context, owner string, payloads ...string) error {
+	for _, id := range payloads {
 		if _, err := tx.exec(ctx, keepPayload, id); err != nil {
 			return err
 		}
-		if _, err := tx.exec(ctx, insertOwner, w.owner(id)...); err != nil {
+		if _, err := tx.exec(ctx, insertOwner, owner, id); err != nil {
 			return err
 		}
 	}

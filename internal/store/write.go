@@ -22,6 +22,8 @@ type Write struct {
 	// Consumed are the ids of the messages that it acts on, which must all still
 	// be there. With any, the instance need have no run.
 	Consumed []int64
+	// Stores must each still be at its revision too.
+	Stores []*StoreWrite
 	// Companions create the instance's other runs, if it had several since Before.
 	Companions []*Write
 	Recalled   []protocol.Lease // only for the news
@@ -36,13 +38,16 @@ type TaskWrite struct {
 }
 
 // Waits reports whether the task is left for a worker to take.
-func (t TaskWrite) Waits() bool { return !t.Removed && !t.Leased() }
+func (t TaskWrite) Waits() bool { return !t.Removed && t.Task.Waits() }
 
 // Size returns about how many bytes the write holds.
 func (w *Write) Size() int {
 	size := w.Events.Len()
 	for _, e := range w.Held {
 		size += e.Size()
+	}
+	for _, write := range w.Stores {
+		size += len(write.State)
 	}
 	for _, companion := range w.Companions {
 		size += companion.Size()

@@ -137,6 +137,7 @@ func (x *Execution) Feed(e history.Event, replaying bool) {
 
 	case *history.ActivityScheduled:
 		x.match(body.Step, label{activityKind(body.Local), body.Name}, body.Site)
+		x.matchTopic(body)
 	case *history.ActivityStarted:
 		if step := x.steps[body.Step]; body.Local && step.attempt != body.Attempt {
 			x.wantAttempt(step, body.Attempt)
@@ -193,6 +194,9 @@ func (x *Execution) run(stirred bool) {
 func faultOf(crash *coroutine.Crash) protocol.Fault {
 	return protocol.Fault{Reason: crash.Reason, Site: formatSite(crash.Frame.File, crash.Frame.Line), Stack: crash.Stack}
 }
+
+// Fail is for a fault that a Step has found.
+func (x *Execution) Fail(fault protocol.Fault) { x.fail(fault) }
 
 func (x *Execution) fail(fault protocol.Fault) {
 	if x.fault == nil {

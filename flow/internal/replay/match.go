@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,6 +23,13 @@ func (x *Execution) match(number int, recorded label, site string) {
 	default:
 		x.outbox.confirm(&step.opening)
 		x.forgetIfOver(step)
+	}
+}
+
+// matchTopic keeps code whose ids have changed from doing again what the run has done under the old ones.
+func (x *Execution) matchTopic(recorded *history.ActivityScheduled) {
+	if step := x.steps[recorded.Step]; step != nil && step.topic != recorded.Topic && recorded.Topic != "" {
+		x.fail(protocol.Fault{Reason: mismatch, Recorded: recorded.Topic, Attempted: cmp.Or(step.topic, step.String()), Site: step.site})
 	}
 }
 

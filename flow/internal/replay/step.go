@@ -26,6 +26,7 @@ type Step struct {
 	label
 	number      int
 	site        string
+	topic       string
 	opening     decision
 	work        Work
 	call        int // of the Steps with its name, from 1
@@ -91,7 +92,7 @@ func (x *Execution) Activity(scope *Scope, command *protocol.ScheduleActivity, w
 	command.Step, command.Local = x.nextStep(), work != nil
 	// A Step does not wait for its command, which can ride with its result.
 	step := x.open(scope, label{activityKind(command.Local), command.Name}, command.Site, command, !command.Local)
-	if step.work = work; command.Local {
+	if step.work, step.topic = work, command.Topic; command.Local {
 		step.call = x.countCall(command.Name)
 		x.wantAttempt(step, 1)
 	}
@@ -106,7 +107,7 @@ func (x *Execution) RecordedStep(scope *Scope, command *protocol.ScheduleActivit
 	}
 	command.Step, command.Local = x.nextStep(), true
 	step := x.open(scope, label{protocol.KindStep, command.Name}, command.Site, command, true)
-	step.work, step.steadfast, step.call = work, true, x.countCall(command.Name)
+	step.work, step.steadfast, step.call, step.topic = work, true, x.countCall(command.Name), command.Topic
 	return step
 }
 
@@ -214,7 +215,13 @@ type Attempt struct {
 	Name         string
 	Call         int // of the Steps with that name, from 1
 	Work         Work
-	Interrupted  bool // whether it starts with its context cancelled
+	Interrupted  bool  // whether it starts with its context cancelled
+	Watches      bool  // whether it has a topic
+	Round        int64 // zero until it is recorded
+}
+
+func (s *Step) due(round int64) Attempt {
+	return Attempt{s.number, s.attempt, s.name, s.call, s.work, s.interrupted, s.topic != "", round}
 }
 
 func (x *Execution) wantAttempt(step *Step, attempt int) {
@@ -225,16 +232,23 @@ func (x *Execution) wantAttempt(step *Step, attempt int) {
 // TakeAttempts returns the attempts that have become due since it was last
 // called and still have no result. One may be listed twice. Call it only once
 // all known events have been fed, as a later one may hold the result.
-func (x *Execution) TakeAttempts() []Attempt {
+//
+// Once a Step with a topic is recorded, it is due only when the engine says that it is awake.
+func (x *Execution) TakeAttempts(awake []protocol.Watch) []Attempt {
 	var due []Attempt
+	for _, watch := range awake {
+		if step := x.steps[watch.Step]; step != nil && step.attempt > 0 {
+			due = append(due, step.due(watch.Round))
+		}
+	}
 	held := x.attempts[:0]
 	for _, step := range x.attempts {
 		if !step.opening.recorded && x.outbox.urgent > 0 {
 			// It may rest on a side effect that a crash would draw again, or follow a
 			// command that a limit will refuse.
 			held = append(held, step)
-		} else if step.attempt > 0 {
-			due = append(due, Attempt{step.number, step.attempt, step.name, step.call, step.work, step.interrupted})
+		} else if step.attempt > 0 && (step.topic == "" || !step.opening.recorded) {
+			due = append(due, step.due(0))
 		}
 	}
 	if len(due) > 0 {

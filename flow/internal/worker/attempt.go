@@ -20,6 +20,8 @@ type Attempt struct {
 	Progress     history.Payload // from before this delivery
 	pulse        *pulse          // nil for a Step
 	call         int             // of the Steps with that name; zero for an activity
+	worker       *worker
+	sequel
 }
 
 // Key is the same for every attempt of one call. A Step's does not use its number:
@@ -56,7 +58,7 @@ func (w *worker) startActivity(task protocol.Task, l *lease) {
 		Run: history.Run(task.Run()), Step: task.Step, Number: task.Attempt, Name: task.Name, Context: task.Context, Progress: task.Progress,
 		pulse: &pulse{w: w, lease: l, timeout: task.HeartbeatTimeout},
 	}
-	signal(w.leases.tookActivity)
+	signal(w.leases.mayBeRecalled)
 	go func() {
 		defer w.leases.end(l.Lease)
 		loaded := attempt.standIn()
@@ -82,8 +84,8 @@ func (w *worker) startActivity(task protocol.Task, l *lease) {
 
 func (w *worker) report(l *lease, result protocol.Result) {
 	_, err := persist(w.calling, w, l.lost, w.Engine.Report, protocol.ReportRequest{Lease: l.Lease, Result: result})
-	if w.shed(err, &result) {
-		w.report(l, result)
+	if refused := (protocol.FinishStep{Result: result}); w.shed(err, &refused) {
+		w.report(l, refused.Result)
 	} else if err != nil {
 		w.giveUp(l, err)
 	}

@@ -96,7 +96,7 @@ var errUnfinished = errors.New("the task has Steps that this worker will not run
 // converse returns once the task has ended. idle means that the run is open and
 // the execution has seen all of its history.
 func (c *conversation) converse() (idle bool, err error) {
-	news := c.task.Recent
+	news, awake := c.task.Recent, c.task.Awake
 	for first := true; ; first = false {
 		if err := cmp.Or(c.catchUp(news), c.interrupted); err != nil {
 			return false, err
@@ -106,9 +106,16 @@ func (c *conversation) converse() (idle bool, err error) {
 		if x.Fault() != nil {
 			c.awaitAllSteps()
 		} else if !x.Ended() && (!first || !x.Urgent()) { // a run over a limit is about to be parked again
-			c.launch(x.TakeAttempts())
+			c.launch(x.TakeAttempts(awake))
+			awake = nil
 		}
-		results, running := c.steps.collect()
+		results, running, fault := c.steps.collect()
+		if fault != nil && x.Fault() == nil {
+			x.Fail(*fault)
+			c.awaitAllSteps()
+			later, _, _ := c.steps.collect()
+			results = append(results, later...)
+		}
 		if len(results) == 0 && !x.Urgent() {
 			if running == 0 && c.steps.skipped {
 				return false, errUnfinished
@@ -135,7 +142,7 @@ func (c *conversation) converse() (idle bool, err error) {
 			err := c.catchUp(reply.Recent)
 			return err == nil && c.execution.Fault() == nil, nil
 		}
-		news = reply.Recent
+		news, awake = reply.Recent, reply.Awake
 	}
 }
 

@@ -25,6 +25,7 @@ type lease struct {
 	wanted context.Context
 	unwant context.CancelFunc
 	lost   chan struct{} // closed once nothing more can be recorded under the lease
+	roused chan struct{} // fires when a watcher of its run is awake
 	free   func()
 
 	// Guarded by the lock of leases.
@@ -34,22 +35,22 @@ type lease struct {
 
 // leases renews what the worker holds.
 type leases struct {
-	w            *worker
-	changed      chan struct{} // fires when the first is added
-	emptied      chan struct{} // fires when the last is removed
-	tookActivity chan struct{}
+	w             *worker
+	changed       chan struct{} // fires when the first is added
+	emptied       chan struct{} // fires when the last is removed
+	mayBeRecalled chan struct{}
 
 	mu   sync.Mutex
 	held map[protocol.Lease]*lease
 }
 
 func newLeases(w *worker) *leases {
-	return &leases{w: w, held: map[protocol.Lease]*lease{}, changed: make(chan struct{}, 1), emptied: make(chan struct{}, 1), tookActivity: make(chan struct{}, 1)}
+	return &leases{w: w, held: map[protocol.Lease]*lease{}, changed: make(chan struct{}, 1), emptied: make(chan struct{}, 1), mayBeRecalled: make(chan struct{}, 1)}
 }
 
 // add starts renewing a lease. free is called when it ends.
 func (ls *leases) add(granted protocol.Lease, free func()) *lease {
-	l := &lease{Lease: granted, lost: make(chan struct{}), free: free, confirmed: time.Now()}
+	l := &lease{Lease: granted, lost: make(chan struct{}), roused: make(chan struct{}, 1), free: free, confirmed: time.Now()}
 	l.ctx, l.cancel = context.WithCancel(ls.w.working)
 	l.wanted, l.unwant = context.WithCancel(l.ctx)
 	ls.mu.Lock()
@@ -132,7 +133,7 @@ func (ls *leases) keep() {
 // heedRecalls renews at once any lease that the engine hints is no longer good.
 func (ls *leases) heedRecalls() {
 	select {
-	case <-ls.tookActivity:
+	case <-ls.mayBeRecalled:
 	case <-ls.w.calling.Done():
 		return
 	}
@@ -171,6 +172,11 @@ func (ls *leases) renew(due []protocol.Lease) {
 	for _, cancelled := range reply.Cancelled {
 		if l := ls.held[cancelled]; l != nil {
 			l.unwant()
+		}
+	}
+	for _, roused := range reply.Roused {
+		if l := ls.held[roused]; l != nil {
+			signal(l.roused)
 		}
 	}
 	for _, renewed := range due {

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,8 +34,15 @@ type steps struct {
 	finished chan struct{} // fires when running falls
 	mu       sync.Mutex
 	running  int
-	results  []protocol.Command
+	ended    []ended
+	fault    *protocol.Fault // that one of them found
 	dropped  bool
+}
+
+type ended struct {
+	step    int
+	command protocol.Command
+	writes  bool
 }
 
 type launched struct {
@@ -64,12 +72,15 @@ func (c *conversation) launch(attempts []replay.Attempt) {
 			s.skipped = true
 			continue
 		}
+		if a.Watches {
+			signal(c.w.leases.mayBeRecalled)
+		}
 		ctx, cancel := context.WithCancel(c.lease.ctx)
 		if a.Interrupted {
 			cancel()
 		}
 		s.launched[a.Step], s.reported = launched{a.Number, cancel}, false
-		attempt := &Attempt{Run: c.execution.Run, Step: a.Step, Number: a.Number, Name: a.Name, call: a.Call, Context: c.execution.Started.Terms.Context}
+		attempt := &Attempt{Run: c.execution.Run, Step: a.Step, Number: a.Number, Name: a.Name, call: a.Call, Context: c.execution.Started.Terms.Context, worker: c.w}
 		s.mu.Lock()
 		s.running++
 		s.mu.Unlock()
@@ -78,30 +89,38 @@ func (c *conversation) launch(attempts []replay.Attempt) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			s.running--
-			if counts {
-				s.results = append(s.results, &protocol.FinishStep{Step: a.Step, Attempt: a.Number, Result: result})
-			} else {
+			switch {
+			case !counts:
 				s.dropped = true
+			case attempt.fault != nil:
+				s.fault = attempt.fault
+			default:
+				s.ended = append(s.ended, ended{a.Step, attempt.command(a.Round, result), attempt.write != nil})
 			}
 			signal(s.finished)
 		})
 	}
 }
 
-// collect returns the results that have come in, which the caller must send,
-// and how many attempts are still under way.
-func (s *steps) collect() (results []protocol.Command, running int) {
+// collect returns the results that have come in, which the caller must send, and how many
+// attempts are still under way. One request can write to a store only once, so others wait.
+func (s *steps) collect() (results []protocol.Command, running int, fault *protocol.Fault) {
 	s.mu.Lock()
-	results, running, s.results = s.results, s.running, nil
-	s.skipped = s.skipped || s.dropped
+	wrote := false
+	s.ended = slices.DeleteFunc(s.ended, func(e ended) bool {
+		if e.writes && wrote {
+			return false
+		}
+		wrote, results = wrote || e.writes, append(results, e.command)
+		delete(s.launched, e.step)
+		return true
+	})
+	running, fault, s.skipped = s.running, s.fault, s.skipped || s.dropped
 	s.mu.Unlock()
-	for _, result := range results {
-		delete(s.launched, result.(*protocol.FinishStep).Step)
-	}
 	if running == 0 {
 		s.stopWatching()
 	}
-	return results, running
+	return results, running, fault
 }
 
 // awaitSteps blocks until an attempt ends, there is news, or it is time to
@@ -117,6 +136,8 @@ func (c *conversation) awaitSteps() (news protocol.Page, report bool, err error)
 	select {
 	case <-s.finished:
 	case news = <-s.news:
+	case <-c.lease.roused:
+		report = true // the reply says who is awake
 	case <-c.lease.lost:
 		err = protocol.LeaseLost
 	case <-patience:

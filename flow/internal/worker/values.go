@@ -32,33 +32,33 @@ func unlessEnded(ctx context.Context, err, instead error) error {
 	return err
 }
 
-// shed makes room after a refusal for size. The largest of the results becomes a failure
-// or, if it is one, loses its details. It reports false if none of them can be to blame.
-func (w *worker) shed(refusal error, results ...*protocol.Result) bool {
+// shed makes room after a refusal for size. The largest of the results becomes a failure, and makes
+// no write, or if it is one loses its details. It reports false if none of them can be to blame.
+func (w *worker) shed(refusal error, results ...*protocol.FinishStep) bool {
 	if !errors.Is(refusal, protocol.TooLarge) || len(results) == 0 {
 		return false
 	}
-	size := func(r *protocol.Result) int {
-		if r.Failure != nil {
-			return len(r.Failure.Details)
+	size := func(r *protocol.FinishStep) (largest int) {
+		for _, value := range r.Values().All() {
+			largest = max(largest, len(*value))
 		}
-		return len(r.Value)
+		return largest
 	}
-	switch largest := slices.MaxFunc(results, func(a, b *protocol.Result) int { return size(a) - size(b) }); {
+	switch largest := slices.MaxFunc(results, func(a, b *protocol.FinishStep) int { return size(a) - size(b) }); {
 	case size(largest) <= protocol.MaxInlineSize:
 		return false
-	case largest.Failure != nil:
-		largest.Failure.Details = nil
+	case largest.Result.Failure != nil:
+		largest.Result.Failure.Details = nil
 	default:
-		*largest = w.Failed(refusal)
+		largest.Result, largest.Write = w.Failed(refusal), nil
 	}
 	return true
 }
 
-func resultsIn(commands []protocol.Command) (results []*protocol.Result) {
+func resultsIn(commands []protocol.Command) (results []*protocol.FinishStep) {
 	for _, command := range commands {
 		if finish, ok := command.(*protocol.FinishStep); ok {
-			results = append(results, &finish.Result)
+			results = append(results, finish)
 		}
 	}
 	return results
