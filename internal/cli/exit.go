@@ -26,7 +26,7 @@ const exitHelp = `Exit codes:
   2  a wrong command line or input
   3  the server or database cannot be reached, or no worker answers a query
   4  the token is refused
-  5  there is no such workflow, update or declared name
+  5  there is no such workflow, update, effect, store or declared name
   6  the id, key or hold is taken, or the run has closed or cannot take the request
   7  --timeout passed
   8  the awaited run closed without completing, or an update or query failed`
@@ -48,7 +48,7 @@ func exitCode(err error) int {
 		return exitConflict
 	case code == protocol.Denied:
 		return exitDenied
-	case code == protocol.NotFound, code == protocol.NoSuchUpdate, code == protocol.UnknownName:
+	case code == protocol.NotFound, code == protocol.NoSuchUpdate, code == protocol.NoSuchStore, code == protocol.NoSuchEffect, code == protocol.UnknownName:
 		return exitNotFound
 	case code == protocol.RunClosed, code == protocol.StartMismatch, code == protocol.KeyMismatch, code == protocol.OverLimit, code == protocol.Unsupported:
 		return exitConflict

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"os"
 	"strings"
 	"time"
@@ -94,4 +95,20 @@ func (t *target) run(body func(s *session, args []string) error) func(*cobra.Com
 		s.engine = served
 		return body(s, args)
 	}
+}
+
+// printPages prints up to limit rows, or all for zero, as next gives them.
+func (s *session) printPages(heading []answer, limit uint, next func(size int) (rows []answer, more bool, _ error)) error {
+	for left := cmp.Or(limit, math.MaxUint); left > 0; heading = nil {
+		rows, more, err := next(int(min(left, protocol.MaxListSize)))
+		if err != nil {
+			return err
+		}
+		if err := s.print(append(heading, rows...)...); err != nil || !more {
+			return err
+		}
+		left -= uint(len(rows))
+	}
+	s.cmd.PrintErrln("There are more; raise --limit to see them.")
+	return nil
 }

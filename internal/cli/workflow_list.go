@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"encoding/json"
-	"math"
 	"strings"
 	"time"
 
@@ -81,21 +79,13 @@ func (t *target) listCommand() *cobra.Command {
 }
 
 func (s *session) list(request protocol.ListRequest, limit uint) error {
-	table := s.heading("ID", "WORKFLOW", "STATUS", "STARTED", "CLOSED")
-	for left := cmp.Or(limit, math.MaxUint); left > 0; table = nil {
-		request.Limit = int(min(left, protocol.MaxListSize))
+	return s.printPages(s.heading("ID", "WORKFLOW", "STATUS", "STARTED", "CLOSED"), limit, func(size int) (rows []answer, more bool, _ error) {
+		request.Limit = size
 		page, err := s.engine.List(s.ctx, request)
-		if err != nil {
-			return err
-		}
 		for _, run := range page.Runs {
-			table = append(table, summaryOf(run))
+			rows = append(rows, summaryOf(run))
 		}
-		if err := s.print(table...); err != nil || page.Next.IsZero() {
-			return err
-		}
-		left, request.Before = left-uint(len(page.Runs)), page.Next
-	}
-	s.cmd.PrintErrln("There are more; raise --limit to see them.")
-	return nil
+		request.Before = page.Next
+		return rows, !page.Next.IsZero(), err
+	})
 }

@@ -124,7 +124,9 @@ type clusterInfo struct {
 	} `json:"worker_protocol"`
 	AuthContract json.RawMessage `json:"auth_composition_contract"`
 	Perdure      struct {
-		Calls string `json:"calls"`
+		Calls   string `json:"calls"`
+		Effects string `json:"effects"`
+		Stores  string `json:"stores"`
 	} `json:"perdure"`
 }
 
@@ -140,7 +142,7 @@ func (a *API) clusterInfo(c *call) (info clusterInfo, err error) {
 	info.Capabilities.UpdateReads = true
 	info.ControlPlane.Version, info.ControlPlane.RequestContract = controlVersion, requestContract
 	info.WorkerProtocol.Version, info.WorkerProtocol.Capabilities = workerVersion, a.capabilities()
-	info.Perdure.Calls = remote.Path
+	info.Perdure.Calls, info.Perdure.Effects, info.Perdure.Stores = remote.Path, effectsPath, storesPath
 	if info.Namespace.Name = c.namespaceName; !namespaceName.matches(c.namespaceName) {
 		return info, noSuchNamespace(c.namespaceName)
 	}

@@ -97,6 +97,10 @@ func (c *call) refusalOf(err error) *refusal {
 		return refuse(http.StatusNotFound, "instance_not_found", "%s", detail)
 	case errors.Is(err, protocol.NoSuchUpdate):
 		return refuse(http.StatusNotFound, "update_not_found", "%s", detail)
+	case errors.Is(err, protocol.NoSuchStore):
+		return refuse(http.StatusNotFound, "store_not_found", "%s", detail)
+	case errors.Is(err, protocol.NoSuchEffect):
+		return refuse(http.StatusNotFound, "effect_not_found", "%s", detail)
 	case known:
 		c.block.Outcome = "rejected_" + worded.reason
 		return refuse(worded.status, worded.reason, "%s", detail).with(c.rejected(worded.reason))

@@ -31,6 +31,7 @@ func (a *API) routes() []route {
 		operate   = access{plane: controlPlane, roles: operator | admin}
 		join      = access{plane: workerPlane, roles: worker | admin}
 		work      = access{plane: workerPlane, roles: worker}
+		own       = access{plane: nativePlane, roles: operator | admin}
 		transfer  = access{plane: payloadPlane, roles: anyRole}
 		maintain  = access{plane: controlPlane, roles: admin}
 		native    = access{plane: nativePlane, roles: anyRole}
@@ -48,6 +49,13 @@ func (a *API) routes() []route {
 		{"GET /api/ready", "", a.probe("ready", "not_ready", true), public},
 		{"GET /api/cluster/info", "", get(a.clusterInfo), discovery},
 		{"POST " + remote.Path, "", a.nativeCalls, native},
+		{"GET " + effectsPath, "", get(listEffects), own},
+		{"GET " + effectsPath + "/{effect}", "", get(describeEffect), own},
+		{"POST " + effectsPath + "/{effect}/resolve", "", post(resolveEffect), own},
+		{"GET " + storesPath, "", get(listStores), own},
+		{"GET " + storesPath + "/{store}/{id}", "", get(readStore), own},
+		{"PUT " + storesPath + "/{store}/{id}", "", post(writeStore), own},
+		{"DELETE " + storesPath + "/{store}/{id}", "", get(deleteStore), own},
 
 		{"GET /api/namespaces", "", get(a.listNamespaces), inspect},
 		{"GET /api/namespaces/{namespace}", "", get(a.describeNamespace), inspect},
