@@ -39,6 +39,11 @@ const crowd = `
 	INSERT INTO perdure_payload_owners SELECT workflow_id, workflow_id FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_payload_parts SELECT workflow_id, 0, '' FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_payload_slots SELECT 'crowded', workflow_id, '', 1, '', id FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_tasks SELECT id, 1, namespace, '', 0, 'topic' || id % 2, 0, '', '', '', -1, 0, 0, NULL FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_stores SELECT namespace, 'name' || id % 2, workflow_id, 'instance', 1, 1, '', '' FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_store_requests SELECT namespace, 'topic' || id % 2, workflow_id, id FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_effects SELECT namespace, workflow_id, 'settled', 0, '\xa0' FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_wakeups (namespace, topic, node, changed_at) SELECT namespace, workflow_id, '', id FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_workers SELECT namespace, workflow_id, queue, '\xa0', id FROM perdure_runs WHERE id > 1000`
 
 type plan struct {
@@ -100,7 +105,7 @@ func TestNoStatementReadsMuchOfALargeTable(t *testing.T) {
 	defer mu.Unlock()
 	for _, table := range []string{
 		"runs", "history", "inbox", "tasks", "receipts", "messages", "workers", "requests", "attributes",
-		"payloads", "payload_owners", "payload_parts", "payload_slots",
+		"payloads", "payload_owners", "payload_parts", "payload_slots", "stores", "store_requests", "effects", "wakeups",
 	} {
 		if !planned["perdure_"+table] {
 			t.Errorf("no plan for the %s was seen", table)
@@ -160,12 +165,41 @@ func exercisePayloads(t *testing.T, s *store.Store, key int64) {
 	must(t, errors.Join(s.TakeSlot(ctx, slot, store.Quota{Objects: 1}, 1, 2), s.DeferDeletion(ctx, p.ID, 2), s.RemoveParts(ctx, p.ID, 0), s.RemovePayload(ctx, p, true)))
 }
 
+func exerciseTopics(t *testing.T, s *store.Store, run kernel.Run) {
+	t.Helper()
+	ctx, key := t.Context(), protocol.StoreKey{Name: "name1", ID: run.WorkflowID}
+	ran := func(_ any, err error) { t.Helper(); must(t, err) }
+	wakeup, large := store.Wakeup{Namespace: "default", Topic: "topic1"}, storePayload(t, s, run.ID.Key()+2000).Payload()
+	must(t, s.CreateStore(ctx, "default", protocol.StoreState{StoreInfo: protocol.StoreInfo{StoreKey: key}, State: large}))
+	write := &store.StoreWrite{StoreWrite: protocol.StoreWrite{StoreKey: key, State: large}, Wakeup: wakeup}
+	must(t, s.Commit(ctx, []*store.Write{{Before: run, After: run, Stores: []*store.StoreWrite{write}}}))
+	equal(t, true, write.Releases())
+	ran(s.StoreState(ctx, "default", key, "key"))
+	ran(s.StoreIsAt(ctx, "default", &write.StoreWrite))
+	write.State = nil
+	ran(s.WriteStore(ctx, write, run.WorkflowID, 1))
+	ran(s.ChangeEffect(ctx, run.WorkflowID, wakeup, func(e *protocol.Effect) { e.Outcome = &protocol.EffectOutcome{Result: large} }))
+	for _, r := range []protocol.ListEffectsRequest{{}, {Status: protocol.EffectPending}, {Conflicted: true}, {Status: protocol.EffectSettled, Conflicted: true}} {
+		r.Limit = 100
+		ran(s.Effects(ctx, "default", r, 1<<20))
+	}
+	for _, r := range []protocol.ListStoresRequest{{}, {Name: "name1"}, {After: protocol.StoreKey{Name: "name1", ID: "run5"}}} {
+		r.Limit = 100
+		ran(s.Stores(ctx, "default", r))
+	}
+	ran(s.Watchers(ctx, "default", "topic1", store.Watcher{}, 100))
+	ran(s.Watchers(ctx, "default", "unwatched", store.Watcher{}, 100))
+	ran(s.Wakeups(ctx, 100))
+	must(t, errors.Join(s.RemoveWakeups(ctx, []int64{1, 2001}), s.ForgetStoreRequests(ctx, 1010)))
+}
+
 // exercise leaves out the queries that are meant to read every task, or every question.
 func exercise(t *testing.T, s *store.Store, pool *pgxpool.Pool, key int64) {
 	t.Helper()
 	ctx, run := t.Context(), commitEverything(t, s, key)
 	ran := func(_ any, err error) { t.Helper(); must(t, err) }
 	exercisePayloads(t, s, key)
+	exerciseTopics(t, s, run)
 	ran(s.Run(ctx, run.Key, history.RunID{}))
 	ran(s.Run(ctx, run.Key, run.ID))
 	ran(s.Load(ctx, run.Key, new(kernel.Checkpoint)))

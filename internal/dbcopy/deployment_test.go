@@ -38,7 +38,7 @@ type deployment struct {
 	post   *post
 }
 
-// A post is a database in which a test can keep messages from being delivered.
+// A post is a database in which a test can keep messages and wake-ups from being delivered.
 type post struct {
 	store.Driver
 	real  dbtest.DB
@@ -51,7 +51,7 @@ func (p *post) Open(ctx context.Context) (_ store.Driver, err error) {
 }
 
 func (p *post) Query(ctx context.Context, query string, args []any, visit func(store.Row) (bool, error)) error {
-	if p.stuck.Load() && strings.Contains(query, "perdure_messages") {
+	if p.stuck.Load() && (strings.Contains(query, "perdure_messages") || strings.Contains(query, "perdure_wakeups")) {
 		return nil
 	}
 	return p.Driver.Query(ctx, query, args, visit)
@@ -91,12 +91,32 @@ var (
 	echo    = flow.Activity[string, string]{Name: "echo"}
 	proceed = flow.Signal[string]{Name: "proceed"}
 	tier    = flow.Attribute[string]{Name: "Tier"}
+	mailbox = flow.Store[string]{Name: "mailbox"}
 )
+
+func (d deployment) mail(id, key, text string) {
+	must(d.t, errOf(mailbox.ChangeOnce(d.ctx, d.client, id, key, func(mail *string) error { *mail += text; return nil })))
+}
+
+func takeMail(mail *string) (text string, found bool) {
+	text, *mail = *mail, ""
+	return text, text != ""
+}
 
 // handleReach leaves runs open in the first era, and lets them finish in the second.
 // A result tells in which era each part of it was made.
 func (d deployment) handleReach(era string) func(*flow.Worker) {
 	db, first := flow.SQL(d.client, d.db.SQL(d.t)), era == "old"
+	charge := flow.Effect[string, string]{
+		Name: "charge", Interval: time.Hour,
+		Perform: func(context.Context, string, string) (string, error) {
+			if first {
+				return "", errors.New("no answer")
+			}
+			return "charged twice", nil
+		},
+		Lookup: func(context.Context, string, string) (string, error) { return "found", nil },
+	}
 	return func(worker *flow.Worker) {
 		if !first {
 			echo.Handle(worker, func(context.Context, string) (string, error) { return era, nil })
@@ -116,6 +136,10 @@ func (d deployment) handleReach(era string) func(*flow.Worker) {
 				after, err = proceed.Receive(ctx)
 			case "queued":
 				after, err = echo.Call(ctx, "")
+			case "dozing", "roused":
+				after, err = flow.Take(ctx, mailbox, takeMail)
+			case "charging":
+				after, err = charge.Call(ctx, "charge", "card")
 			case "parent":
 				_, err = reach.With(flow.Options{ChildID: "child", OnParentClose: flow.Terminate}).Call(ctx, "receiving")
 			case "parked":
@@ -151,7 +175,7 @@ func (d deployment) fill() {
 	stop := d.work(d.handleReach("old"))
 	start("completed", "failed", "terminated", "sleeping", "receiving", "queued", "parked", "retrying", "stepping")
 	must(t, errOf(d.client.Terminate(d.ctx, "terminated", "enough")))
-	start("repeated")
+	start("repeated", "dozing", "roused", "charging")
 	must(t, errOf(reach.With(flow.Options{AgainIfClosed: true}).Start(d.ctx, d.client, "repeated", "sleeping")))
 	must(t, errOf(reach.Start(d.ctx, d.client, "keyed", "receiving")))
 	must(t, errOf(proceed.SendOnce(d.ctx, d.client, "keyed", "key", "first")))
@@ -182,8 +206,9 @@ func (d deployment) fill() {
 
 	d.fillPayloads()
 
-	// The parent's order to its child stays in the post.
+	// The parent's order to its child stays in the post, and a wake-up is not acted on.
 	d.post.stuck.Store(true)
+	d.mail("roused", "key", "early")
 	must(t, errOf(d.client.Terminate(d.ctx, "parent", "enough")))
 }
 
@@ -208,9 +233,13 @@ func (d deployment) finish() {
 	must(d.t, errOf(proceed.Send(d.ctx, d.client, "receiving", "sent")))
 	must(d.t, errOf(proceed.SendOnce(d.ctx, d.client, "keyed", "key", "repeat")))
 	must(d.t, errOf(proceed.Send(d.ctx, d.client, "keyed", "second")))
+	must(d.t, errOf(reach.Result(d.ctx, d.client, "roused"))) // with no further write
+	d.mail("roused", "key", "repeat")
+	d.mail("dozing", "key", "late")
 	for state, want := range map[string]string{
 		"completed": "old old", "failed": "out of stock", "terminated": "enough",
 		"sleeping": "old new", "queued": "old new", "parked": "old new", "retrying": "old new", "stepping": "old new",
+		"dozing": "old late", "roused": "old early", "charging": "old found",
 		"large": "new new", "keyed": "second", "receiving": "old sent", "leased": "new held", "new": "new new", "repeated": "old new", "child": "its parent closed as terminated",
 	} {
 		got, err := reach.Result(d.ctx, d.client, state)
@@ -221,6 +250,9 @@ func (d deployment) finish() {
 			d.t.Errorf("the %s run ended with %q, want %q", state, got, want)
 		}
 	}
+	left, err := mailbox.Read(d.ctx, d.client, "roused")
+	must(d.t, err)
+	equal(d.t, "", left.State)
 	runs, err := (*engine.Engine)(d.Engine).InProcess(protocol.DefaultNamespace).List(d.ctx, protocol.ListRequest{WorkflowID: "repeated", Limit: 10})
 	must(d.t, err)
 	equal(d.t, 2, len(runs.Runs))
