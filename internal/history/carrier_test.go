@@ -17,7 +17,7 @@ var alwaysInline = []string{"Memo", "Labels", "Context", "Progress", "Member.Key
 
 var commands = []any{
 	&protocol.AcceptUpdate{}, &protocol.AdvanceCursor{}, &protocol.ApplySignal{}, &protocol.CancelStep{}, &protocol.CancelWorkflow{},
-	&protocol.CloseConditionWait{}, &protocol.CompleteUpdate{}, &protocol.CompleteWorkflow{}, &protocol.ContinueAsNew{},
+	&protocol.CloseConditionWait{}, &protocol.CompleteUpdate{}, &protocol.CompleteWorkflow{}, &protocol.ContinueAsNew{}, &protocol.Doze{},
 	&protocol.FailWorkflow{}, &protocol.FinishStep{}, &protocol.HandleFailure{}, &protocol.OpenConditionWait{},
 	&protocol.OpenSignalWait{}, &protocol.Park{}, &protocol.RecordSideEffect{}, &protocol.RecordVersion{}, &protocol.RejectUpdate{},
 	&protocol.ScheduleActivity{}, &protocol.SendMessage{}, &protocol.StartChild{}, &protocol.StartTimer{}, &protocol.UpsertAttributes{},

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -57,7 +58,7 @@ func samples() []Event {
 		childRun = ChildRun{RunID: other, Number: 2}
 	)
 
-	return number(append([]Body{
+	return number(slices.Concat([]Body{
 		&WorkflowStarted{Workflow: "place-order", Queue: "orders", Input: value},
 		&WorkflowCompleted{Result: value},
 		&WorkflowFailed{Failure: failure},
@@ -143,7 +144,9 @@ func samples() []Event {
 		&FailureHandled{Step: 2, Failure: 9, Category: "timeout"},
 		&FailureHandled{Step: 2, Failure: 9, Category: "child_workflow", Child: &RunID{}},
 		&SelectionResolved{Selected: selected, Event: 9, EventType: TypeTimerFired},
-	}, messageSamples(terms, traced, raced, detached, link, deadlines)...)...)
+	}, messageSamples(terms, traced, raced, detached, link, deadlines), []Body{
+		&ActivityScheduled{ActivityRef: grouped, Queue: "stock", Input: value, Retry: &listed, Site: "shop.go:10", Timeouts: timeouts, Topic: `store "cart" "7"`},
+	})...)
 }
 
 func number(bodies ...Body) []Event {

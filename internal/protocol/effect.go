@@ -70,8 +70,7 @@ type EffectOutcome struct {
 	Reason     string `cbor:"6,keyasint,omitempty"`
 }
 
-// Check refuses a malformed outcome.
-func (o *EffectOutcome) Check() error {
+func (o *EffectOutcome) check() error {
 	return cmp.Or(Result{Value: o.Result, Failure: o.Failure}.Check(), checkOptionalName("workflow id", o.WorkflowID),
 		checkOptionalName("operator", o.Operator), checkText("the reason", o.Reason))
 }
@@ -112,7 +111,7 @@ type SettleEffectRequest struct {
 func (r SettleEffectRequest) Check() error {
 	err := cmp.Or(CheckName("effect id", r.ID), checkText("an error", r.Unknown))
 	if r.Outcome != nil {
-		err = cmp.Or(err, r.Outcome.Check())
+		err = cmp.Or(err, r.Outcome.check())
 	}
 	return err
 }
@@ -133,7 +132,7 @@ func (r ResolveEffectRequest) Check() error {
 	if r.Outcome.Reason == "" {
 		return Invalid.Errorf("resolving an effect needs a reason")
 	}
-	return cmp.Or(CheckName("effect id", r.ID), CheckName("operator", r.Outcome.Operator), r.Outcome.Check())
+	return cmp.Or(CheckName("effect id", r.ID), CheckName("operator", r.Outcome.Operator), r.Outcome.check())
 }
 
 // OperatorFailure is what a workflow is given for an effect that was resolved as failed.

@@ -19,7 +19,7 @@ import (
 
 var codes = []protocol.Code{
 	protocol.Invalid, protocol.NotFound, protocol.RunClosed, protocol.StartMismatch,
-	protocol.LeaseLost, protocol.Denied, protocol.Unavailable,
+	protocol.LeaseLost, protocol.Denied, protocol.Unavailable, protocol.NoSuchStore, protocol.NoSuchEffect,
 }
 
 type rig struct{ *testing.T }

@@ -38,6 +38,21 @@ func TestRolesAreCheckedForEachCall(t *testing.T) {
 	})
 }
 
+// A worker changes a store only through a Step, and only an operator overrules a provider.
+func TestRolesOfEffectsAndStores(t *testing.T) {
+	for method, want := range map[string]roles{
+		"ReadStore": clients | workers, "WriteStore": clients, "ListStores": clients,
+		"ClaimEffect": workers, "SettleEffect": workers, "ResolveEffect": clients, "DescribeEffect": clients, "ListEffects": clients,
+	} {
+		inBubble(t, method, func(t *rig) {
+			for role, host := range map[roles]Host{clients: {AsClient: true}, workers: {AsWorker: true}} {
+				host.Engine = t.dial(replying(object{}))
+				t.equal(t.post(host, calling(method, nil))[0].Code == protocol.Denied, want&role == 0)
+			}
+		})
+	}
+}
+
 func TestBadCallFailsAlone(t *testing.T) {
 	advance := func(command any) []byte { return calling("Advance", object{"Commands": []any{command}}) }
 	for name, bad := range map[string]struct {
