@@ -55,7 +55,7 @@ func (t *transition) startAttempt(a *activity) {
 func (t *transition) finishStep(c *protocol.FinishStep) {
 	switch a := t.activities[c.Step]; {
 	case a == nil || !a.Local || !a.underWay || a.attempt != c.Attempt:
-	case c.Write == nil:
+	case c.Write == nil || c.Result.Failure != nil: // a Step that fails changes nothing
 		t.endAttempt(a, c.Result)
 	case a.Topic == c.Write.Topic():
 		t.finishWithWrite(a, c)

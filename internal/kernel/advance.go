@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"slices"
+
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
@@ -21,10 +23,11 @@ func (in Advance) apply(t *transition) error {
 		return protocol.Invalid.Errorf("commands cannot rest on event %d of %d", in.Seen, t.Run.Last)
 	}
 	t.Run.Seen = max(t.Run.Seen, in.Seen)
-	if in.Current && !endsTask(in.Commands[len(in.Commands)-1]) { // or no code would learn of it
-		t.writable = WriteIn(in.Commands)
+	commands := t.withinLimits(in.Commands)
+	if in.Current && !slices.ContainsFunc(commands, endsTask) { // or no code would learn of it
+		t.writable = WriteIn(commands)
 	}
-	switch ended := t.execute(t.withinLimits(in.Commands)); {
+	switch ended := t.execute(commands); {
 	case ended || in.More:
 	case t.needsWorkflowTask():
 		t.parkIfTooLong()

@@ -39,7 +39,7 @@ func (d *driver) grant(step int) protocol.Lease {
 }
 
 func (d *driver) advance(commands ...protocol.Command) {
-	d.must(Advance{protocol.AdvanceRequest{Lease: d.lease, Commands: commands}})
+	d.must(Advance{AdvanceRequest: protocol.AdvanceRequest{Lease: d.lease, Commands: commands}})
 }
 
 func (d *driver) schedule(local bool) *protocol.ScheduleActivity {

@@ -32,6 +32,10 @@ func start(workflow string, input history.Payload) Start {
 	return Start{StartRequest: protocol.StartRequest{WorkflowID: testKey.WorkflowID, Workflow: workflow, Queue: "default", Input: input}, RunID: testRun}
 }
 
+func writeTo(store string, takes bool) *protocol.StoreWrite {
+	return &protocol.StoreWrite{StoreKey: protocol.StoreKey{Name: "box", ID: store}, Revision: protocol.Revision{Instance: "i", Version: 1}, State: text("state"), Takes: takes}
+}
+
 // newEnv has the default limits, and counts out run ids.
 func newEnv() *Env {
 	key := testRun.Key()
@@ -183,7 +187,7 @@ func (r rows) officialAtWork() bool { return r.run.Profile != Native && r.tasks[
 // normal drops what equal states may differ in: heap order and empty maps.
 func normal(s *State) State {
 	n := *s
-	n.tasks = nilIfEmpty(n.tasks)
+	n.tasks, n.awake = nilIfEmpty(n.tasks), nilIfEmpty(n.awake)
 	n.unhandled, n.requests = nilIfEmpty(n.unhandled), nilIfEmpty(n.requests)
 	for _, a := range []*alarms{&n.deadlines, &n.leases, &n.timeouts} {
 		var sorted alarms

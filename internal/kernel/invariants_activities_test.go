@@ -45,7 +45,9 @@ func unwantedWorkIsRecalled(in *instance, x exchange) error {
 		if lease.RunID != x.before.run.ID || lease.Fence != x.before.tasks[lease.Step].Fence {
 			return fmt.Errorf("no worker has %s", show(lease))
 		}
-		got = append(got, lease.Step)
+		if lease.Step != workflowStep { // which rousesBeginRounds checks
+			got = append(got, lease.Step)
+		}
 	}
 	slices.Sort(want)
 	slices.Sort(got)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
@@ -42,6 +43,11 @@ var invariants = []struct {
 	{"only a Tick times an activity out, and never early", timeoutsAreDue},
 	{"a reprieve covers heartbeats", reprieveCoversHeartbeats},
 	{"progress reaches the next attempt", progressIsKept},
+	{"each open watcher has a row, and workers are told which are awake", watchersHaveRows},
+	{"a rouse begins a round, and alerts the worker", rousesBeginRounds},
+	{"only a doze that names the round ends it", onlyDozesEndRounds},
+	{"waiting adds nothing to history", waitingIsUnrecorded},
+	{"a write and its Step's result take effect together", writesRideOnResults},
 	{"the messages sent are those that history calls for", messagesMatchHistory},
 	{"a message is acted on, unless it is late", messagesAreHeeded},
 	{"a run stays within its limits", limitsHold},
@@ -121,7 +127,7 @@ func onlyCurrentLeaseCounts(_ *instance, x exchange) error {
 		return nil
 	}
 	lease := field.Interface().(protocol.Lease)
-	current := lease.RunID == x.before.run.ID && lease.Fence != 0 && lease.Fence == x.before.tasks[lease.Step].Fence
+	current := lease.RunID == x.before.run.ID && lease.Fence > 0 && lease.Fence == x.before.tasks[lease.Step].Fence
 	if current == (code(x.refusal) == protocol.LeaseLost) {
 		return fmt.Errorf("current is %v, and the refusal is %q", current, string(code(x.refusal)))
 	}
@@ -205,7 +211,7 @@ func nothingIsForgotten(in *instance, _ exchange) error {
 		times = append(times, at)
 	}
 	for _, task := range tasks {
-		if task.Leased() {
+		if task.ExpiresAt != 0 {
 			times = append(times, task.ExpiresAt)
 		}
 	}
@@ -216,6 +222,10 @@ func nothingIsForgotten(in *instance, _ exchange) error {
 		task, hasTask := tasks[s.step]
 		times = append(times, s.expiries(task)...)
 		switch {
+		case s.topic != "":
+			if wantTasks, needsCode = wantTasks+1, needsCode || task.ReadyAt != 0; s.due != 0 {
+				times = append(times, s.due)
+			}
 		case hasTask && s.kind == protocol.KindActivity:
 			wantTasks++
 		case s.isWait() && run.Profile != Native && hasCode: // its timeout is suspended
@@ -286,7 +296,13 @@ func descriptionMatchesHistory(in *instance, _ exchange) error {
 		want.Pending = append(want.Pending, protocol.PendingStep{Kind: protocol.KindTimer, Name: "start delay", Until: in.ledger.started.BeginAt})
 	}
 	for _, s := range in.ledger.pending() {
-		want.Pending = append(want.Pending, protocol.PendingStep{Step: s.step, Kind: s.kind, Name: s.name, Attempt: s.attempt, Until: max(s.due, s.until), Progress: in.progress[s.step]})
+		kind, name := s.kind, s.name
+		for _, watched := range []protocol.StepKind{protocol.KindStore, protocol.KindEffect} {
+			if which, ok := strings.CutPrefix(s.topic, string(watched)+" "); ok {
+				kind, name = watched, which
+			}
+		}
+		want.Pending = append(want.Pending, protocol.PendingStep{Step: s.step, Kind: kind, Name: name, Attempt: s.attempt, Until: max(s.due, s.until), Progress: in.progress[s.step]})
 	}
 	described := in.state.Describe()
 	got.Pending, got.Children, got.CancelBy = described.Pending, described.Children, described.CancelBy

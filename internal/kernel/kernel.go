@@ -21,7 +21,7 @@ type Change struct {
 	Tasks  []int // the steps whose task was created, changed or removed; may repeat
 
 	Sent     []Message
-	Recalled []protocol.Lease // of activities whose workers should stop
+	Recalled []protocol.Lease // of activities whose workers should stop, and a workflow task with a watcher roused
 
 	Write      *protocol.StoreWrite // which must still be at its revision
 	Attributes *history.Attributes  // the run's, if they changed

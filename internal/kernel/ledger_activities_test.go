@@ -12,15 +12,18 @@ import (
 func (l *ledger) addActivity(e history.Event) error {
 	switch b := e.Body.(type) {
 	case *history.ActivityScheduled:
-		s := entry{step: b.Step, kind: protocol.KindActivity, name: b.Name, groups: b.Groups, timeouts: b.Timeouts, scheduledAt: e.Time}
+		s := entry{step: b.Step, kind: protocol.KindActivity, name: b.Name, topic: b.Topic, groups: b.Groups, timeouts: b.Timeouts, scheduledAt: e.Time}
 		if b.Local {
 			s.kind, s.timeouts = protocol.KindStep, history.Timeouts{}
 		}
 		return l.open(s)
 	case *history.ActivityStarted:
 		return l.update(b.Step, func(s *entry) error {
-			if s.underWay || s.cancelling || b.Attempt != s.attempt+1 || e.Time < s.due {
+			if s.underWay || s.cancelling || b.Attempt != s.attempt+1 || e.Time < s.due && s.topic == "" {
 				return fmt.Errorf("the attempt is early or out of turn: %+v", *s)
+			}
+			if e.Time < s.due {
+				s.earlyAt = e.Seq
 			}
 			s.attempt, s.underWay, s.due, s.startedAt, s.beaten = b.Attempt, true, 0, e.Time, false
 			if b.Local && b.Attempt > 1 {

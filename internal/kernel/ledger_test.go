@@ -44,6 +44,7 @@ type entry struct {
 	step     int
 	kind     protocol.StepKind
 	name     string
+	topic    string // of a watcher
 	attempt  int
 	underWay bool
 	due      history.Time // when its timer fires or its backoff ends
@@ -51,6 +52,8 @@ type entry struct {
 	closedAt int64 // unless a signal or a cancellation ended it
 	endedAt  int64
 	firedAt  int64 // of a wait that outlasts its timer
+	lastNews int64 // before its outcome
+	earlyAt  int64 // the last start of a watcher that cut its backoff short
 
 	hasTimeout, reported                bool         // of a wait
 	until                               history.Time // the deadline of a wait for a condition
@@ -245,7 +248,7 @@ func (l *ledger) update(step int, change func(*entry) error) error {
 
 func (l *ledger) close(step int, check func(*entry) error) error {
 	return l.update(step, func(s *entry) error {
-		s.closedBy, s.closedAt = l.last.Body, l.last.Seq
+		s.closedBy, s.closedAt, s.lastNews = l.last.Body, l.last.Seq, l.news
 		err := check(s)
 		if !l.waitsWithOthers(s) {
 			l.news = l.last.Seq

@@ -50,7 +50,10 @@ func (s *scenario) input(l *line, rest []*line) Input {
 		return Grant{Step: l.number("step", workflowStep), Terms: terms}
 	case "advance":
 		seen := int64(l.number("seen", int(s.stored.run.Last)))
-		return Advance{protocol.AdvanceRequest{Lease: s.lease(l), Seen: seen, Commands: commands(rest), More: l.text("more", "") == "yes"}}
+		request := protocol.AdvanceRequest{Lease: s.lease(l), Seen: seen, Commands: commands(rest), More: l.text("more", "") == "yes"}
+		return Advance{request, l.text("stale", "") != "yes"}
+	case "rouse":
+		return Rouse{Step: l.number("step", 0), Topic: l.topic()}
 	case "decide":
 		return Decide{Lease: s.lease(l), Commands: commands(rest)}
 	case "report":
@@ -89,7 +92,7 @@ func (l *line) command() protocol.Command {
 		if !c.Local {
 			c.Queue, c.Input = l.text("queue", ""), l.payload("input")
 		}
-		c.Retry = l.retry()
+		c.Retry, c.Topic = l.retry(), l.topic()
 		c.Timeouts = history.Timeouts{
 			ScheduleToStart: l.duration("to-start"), StartToClose: l.duration("each-attempt"), ScheduleToClose: l.duration("in-all"), Heartbeat: l.duration("heartbeat"),
 		}
@@ -106,7 +109,9 @@ func (l *line) command() protocol.Command {
 	case "cancelled":
 		return &protocol.CancelWorkflow{}
 	case "finish":
-		return &protocol.FinishStep{Step: step, Attempt: l.number("attempt", 1), Result: l.result()}
+		return &protocol.FinishStep{Step: step, Attempt: l.number("attempt", 1), Result: l.result(), Write: l.write()}
+	case "doze":
+		return &protocol.Doze{Watch: protocol.Watch{Step: step, Round: int64(l.number("round", 0))}, Until: l.time("until")}
 	case "timer":
 		return &protocol.StartTimer{Step: step, Deadline: protocol.Deadline{After: l.duration("after"), At: l.time("until")}}
 	case "wait":
@@ -134,10 +139,29 @@ func (l *line) retry() *history.RetryPolicy {
 	return nil
 }
 
+// topic is that of store= or effect=, if there is either.
+func (l *line) topic() string {
+	if id := l.text("store", ""); id != "" {
+		return writeTo(id, false).Topic()
+	} else if id := l.text("effect", ""); id != "" {
+		return protocol.EffectTopic(id)
+	}
+	return ""
+}
+
+// write is to the store of write= or take=, if there is either.
+func (l *line) write() *protocol.StoreWrite {
+	if plain, taken := l.text("write", ""), l.text("take", ""); plain+taken != "" {
+		return writeTo(plain+taken, taken != "")
+	}
+	return nil
+}
+
 func (l *line) limits() protocol.Limits {
 	defer l.requireAllRead()
 	return protocol.Limits{
-		PendingActivities: l.number("activities", 0), PendingSignals: l.number("signals", 0), PendingUpdates: l.number("updates", 0), HistoryEvents: l.number("events", 0),
+		PendingActivities: l.number("activities", 0), PendingTimers: l.number("timers", 0),
+		PendingSignals: l.number("signals", 0), PendingUpdates: l.number("updates", 0), HistoryEvents: l.number("events", 0),
 	}.WithDefaults()
 }
 

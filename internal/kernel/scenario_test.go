@@ -104,6 +104,9 @@ func (s *scenario) report(x exchange) string {
 	for _, lease := range x.Recalled {
 		fmt.Fprintf(&out, "recall: step %d\n", lease.Step)
 	}
+	if x.Write != nil {
+		fmt.Fprintf(&out, "write: %s\n", x.Write.Topic())
+	}
 	for _, m := range x.Sent {
 		fmt.Fprintf(&out, "message to %q: %s, for step %d\n", m.To, gist(m).Kind, m.Link.Step)
 		if m.Delivered != nil {
@@ -135,7 +138,14 @@ func (s *scenario) showTask(step int) string {
 	if !ok {
 		return "gone"
 	}
-	if !task.Leased() {
+	switch {
+	case task.dozes() && task.ExpiresAt != 0:
+		return fmt.Sprintf("dozing after round %d until %s", -task.Fence, show(task.ExpiresAt))
+	case task.dozes():
+		return fmt.Sprintf("dozing after round %d", -task.Fence)
+	case task.isWatch():
+		return fmt.Sprintf("awake for round %d", -task.Fence)
+	case task.Waits():
 		return fmt.Sprintf("waiting in %q since %s", task.Queue, show(task.ReadyAt))
 	}
 	given := s.state.Assignment(step)
@@ -145,6 +155,9 @@ func (s *scenario) showTask(step int) string {
 		if given.Progress != nil {
 			detail += ", progress " + show(given.Progress)
 		}
+	}
+	if given.Awake != nil {
+		detail += ", awake " + show(given.Awake)
 	}
 	switch b := given.Briefing; {
 	case b == nil:

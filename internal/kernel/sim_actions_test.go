@@ -38,6 +38,7 @@ var actions = []weighted[func(*sim)]{
 	{3, func(s *sim) { s.send(WithdrawUpdate{s.anyUpdate()}) }},
 	{3, (*sim).appendMessage},
 	{2, (*sim).sendFromOutside},
+	{5, (*sim).rouse},
 }
 
 var tightLimits = protocol.Limits{PendingActivities: 2, PendingChildren: 1, PendingTimers: 2, PendingSignals: 4, PendingUpdates: 2, HistoryEvents: 30}
@@ -164,6 +165,7 @@ type worker struct {
 	profile  Profile
 	outbox   []protocol.Command // all sent again each time, as if no reply came
 	lastStep int
+	awake    []protocol.Watch // as it was last told
 }
 
 // worker returns a worker with one of those kinds of task. Its lease is usually

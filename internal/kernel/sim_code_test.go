@@ -62,6 +62,7 @@ var openers = []weighted[func(s *sim, step int) protocol.Command]{
 		return c
 	}},
 	{2, (*sim).conditionWait},
+	{3, (*sim).watch},
 	{1, func(s *sim, step int) protocol.Command { return &protocol.SendMessage{MessageSent: s.letter(step)} }},
 }
 
@@ -94,6 +95,7 @@ func (w *worker) add(c protocol.Command) {
 }
 
 func (s *sim) advance(w *worker) {
+	s.checkWatchers(w)
 	for range s.IntN(4) {
 		choose(s, decisions)(s, w)
 	}
@@ -104,15 +106,17 @@ func (s *sim) advance(w *worker) {
 	if s.oneIn(5) {
 		seen = s.Int64N(seen + 1)
 	}
-	in := Advance{protocol.AdvanceRequest{Lease: w.Lease, Seen: seen, Commands: slices.Clone(w.outbox), More: s.oneIn(8)}}
-	s.post(message{in, w.Step != workflowStep})
+	in := Advance{AdvanceRequest: protocol.AdvanceRequest{Lease: w.Lease, Seen: seen, Commands: slices.Clone(w.outbox), More: s.oneIn(8)}, Current: !s.oneIn(4)}
+	if s.post(message{in, w.Step != workflowStep}); s.state.Holds(w.Lease) && !s.oneIn(4) {
+		w.awake = s.state.Awake()
+	}
 }
 
 // advanceMalformed puts sound commands ahead of the fault, so that a kernel
 // which checks too late leaves a trace.
 func (s *sim) advanceMalformed(w *worker) {
 	next := len(s.ledger.steps) + 1
-	in := Advance{protocol.AdvanceRequest{Lease: w.Lease, Seen: s.stored.run.Last, Commands: []protocol.Command{choose(s, openers)(s, next)}}}
+	in := Advance{AdvanceRequest: protocol.AdvanceRequest{Lease: w.Lease, Seen: s.stored.run.Last, Commands: []protocol.Command{choose(s, openers)(s, next)}}}
 	activity := func(input history.Payload, retry *history.RetryPolicy) protocol.Command {
 		return &protocol.ScheduleActivity{ActivityScheduled: history.ActivityScheduled{
 			ActivityRef: history.ActivityRef{Step: next + 1, Name: "charge"}, Input: input, Retry: retry,
@@ -136,6 +140,8 @@ func (s *sim) advanceMalformed(w *worker) {
 			{&protocol.CompleteWorkflow{Result: notAvro}},
 			{&protocol.FailWorkflow{Failure: history.Failure{Details: notAvro}}},
 			{&protocol.StartChild{}},
+			{&protocol.Doze{Until: -1}},
+			{&protocol.FinishStep{Step: next, Attempt: 1, Result: protocol.Result{Value: written}, Write: writeTo("", false)}},
 			{&protocol.SendMessage{MessageSent: history.MessageSent{Step: next + 1, To: "parcel", Name: history.StreamSignal, Input: text("x")}}},
 			{&protocol.AdvanceCursor{MessageCursorAdvanced: history.MessageCursorAdvanced{Step: next + 1, Stream: "orders", Through: s.ledger.lasts["orders"] + 1}}},
 			{&protocol.UpsertMemo{Step: next + 1, Entries: text("not a map")}},

@@ -19,7 +19,7 @@ func goals() []string {
 		"Cancel accepted as a repeat", "Cancel: " + string(protocol.Unsupported), "Cancel: " + string(protocol.RunClosed), "Cancel: " + string(protocol.Invalid),
 		"Heartbeat: " + string(protocol.Invalid), "Signal: " + string(protocol.OverLimit), "Decide: " + string(protocol.OverLimit),
 		"Signal: " + string(protocol.StartMismatch), "Signal: " + string(protocol.UnknownName), "Append: " + string(protocol.Unsupported),
-		"WithdrawUpdate made a change", "WithdrawUpdate accepted as a repeat",
+		"WithdrawUpdate made a change", "WithdrawUpdate accepted as a repeat", "Rouse accepted as a repeat",
 	}
 	for _, input := range []string{"Update", "Append"} {
 		all = append(all, input+" made a change", input+" accepted as a repeat")
@@ -30,7 +30,7 @@ func goals() []string {
 	for _, input := range []string{"Grant", "Advance", "Decide", "Report", "Renew", "Abandon", "Heartbeat"} {
 		all = append(all, input+": "+string(protocol.LeaseLost))
 	}
-	for _, input := range []string{"Start", "Signal", "Stop", "Grant", "Advance", "Decide", "Report", "Renew", "Abandon", "Resume", "Reprieve", "Tick", "Heartbeat", "Cancel", "Message"} {
+	for _, input := range []string{"Start", "Signal", "Stop", "Grant", "Advance", "Decide", "Report", "Renew", "Abandon", "Resume", "Reprieve", "Tick", "Heartbeat", "Cancel", "Message", "Rouse"} {
 		all = append(all, input+" made a change")
 	}
 	for t := history.Type(1); t != 0; t++ {
@@ -45,7 +45,7 @@ func goals() []string {
 }
 
 // situations are the rare turns that the simulation exists to reach.
-var situations = slices.Concat(basicSituations, activitySituations, runSituations, messageSituations, groupSituations, talkSituations)
+var situations = slices.Concat(basicSituations, activitySituations, runSituations, messageSituations, groupSituations, talkSituations, watchSituations)
 
 type situation struct {
 	name  string

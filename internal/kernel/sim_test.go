@@ -126,7 +126,8 @@ func (s *sim) deliver(m message) {
 		panic(violation{fmt.Errorf("nothing will wake the run after %s", show(m.input))})
 	}
 	if grant, ok := m.input.(Grant); ok && x.refusal == nil {
-		s.workers = append(s.workers, &worker{Lease: s.state.Assignment(grant.Step).Lease, profile: grant.Profile})
+		given := s.state.Assignment(grant.Step)
+		s.workers = append(s.workers, &worker{Lease: given.Lease, profile: grant.Profile, awake: given.Awake})
 	}
 	s.answerMail(x.Sent)
 	s.count(x)
