@@ -3,7 +3,9 @@ package perdure
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -56,6 +58,18 @@ func (p Payloads) open(ctx context.Context) (config payload.Config, err error) {
 		config.Folder, err = filepath.Abs(p.Folder)
 	}
 	return config, err
+}
+
+// checkFolder finds now what would otherwise stall the first run with a large value.
+func checkFolder(folder string) error {
+	info, err := os.Stat(folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		info, err = os.Stat(filepath.Dir(folder))
+	}
+	if folder != "" && (err != nil || !info.IsDir()) {
+		return protocol.Invalid.Errorf("%q is not a folder for large values, and cannot be made one", folder)
+	}
+	return nil
 }
 
 // Admission names a file that a monitor of the disks keeps up to date. While that says

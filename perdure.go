@@ -71,7 +71,10 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	}
 	log := cmp.Or(config.Logger, slog.Default())
 	payloads, err := config.Payloads.open(ctx)
-	if err := cmp.Or(err, config.Admission.check()); err != nil {
+	if payloads.Log = log; err == nil {
+		err = cmp.Or(checkFolder(payloads.Folder), config.Admission.check())
+	}
+	if err != nil {
 		return nil, err
 	}
 	driver, err := config.DB.Open(ctx)

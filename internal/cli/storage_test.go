@@ -58,7 +58,7 @@ func TestDBBackupTakesLargeValuesOrNothing(t *testing.T) {
 	original, err := os.ReadFile(wantObjects(t, folder, 1)[0])
 	must(t, err)
 
-	run(t, "db", "backup", "--db", d.db, "--to", to).fails(1, "missing")
+	run(t, "db", "backup", "--db", d.db, "--to", to).fails(3, "folder for large values is missing")
 	wantNoFile(t, to)
 	run(t, "db", "backup", "--db", d.db, "--to", to, "--payload-folder", folder).succeeds()
 	if copied, err := os.ReadFile(wantObjects(t, to+"-payloads", 1)[0]); string(copied) != string(original) {

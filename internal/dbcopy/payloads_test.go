@@ -94,6 +94,9 @@ func TestADamagedObjectFailsABackupOnlyIfItIsClaimed(t *testing.T) {
 
 			must(t, errOf(live.db.SQL(t).Exec(`DELETE FROM perdure_payload_owners; UPDATE perdure_payloads SET expires_at = 1 << 62`)))
 			must(t, perdure.Backup(t.Context(), config, to))
+			var unclaimed int
+			must(t, dbtest.DB{Address: to, Kind: live.db.Kind}.SQL(t).QueryRow(`SELECT count(*) FROM perdure_payloads`).Scan(&unclaimed))
+			equal(t, 0, unclaimed)
 		})
 	}
 }

@@ -63,6 +63,9 @@ func (s *Service) keepHold(ctx context.Context, owner uuid.UUID) {
 
 // fillFrom leaves no record pointing at a bucket, whose objects a restored copy must not delete.
 func (s *Service) fillFrom(ctx context.Context, original *Service) error {
+	if err := s.store.Transact(ctx, "", func(ctx context.Context, tx store.Tx) error { return tx.ForgetUnowned(ctx) }); err != nil {
+		return err
+	}
 	err := s.eachReady(ctx, func(p store.Payload) error {
 		if p.Place != store.InDatabase {
 			err := original.copyOut(ctx, p, func(text *io.SectionReader) error { return s.places[store.InFolder].Put(ctx, p.Object, text) })

@@ -3,6 +3,7 @@ package payload
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -102,7 +103,8 @@ func (s *Service) reclaim(ctx context.Context, p store.Payload) (did store.Pass,
 	case verdict == store.OnHold:
 		return store.Pass{Blocked: 1}, nil, nil
 	}
-	if cause := objects.Delete(deleting, p.Object); cause != nil {
+	// The first write may be what failed to make the folder.
+	if cause := objects.Delete(deleting, p.Object); cause != nil && (p.State != store.Writing || !errors.Is(cause, errNoFolder)) {
 		return store.Pass{Blocked: 1, Failures: 1}, cause, s.store.DeferDeletion(ctx, p.ID, s.now())
 	}
 	return store.Pass{Deleted: 1}, nil, s.store.RemovePayload(ctx, p, true)

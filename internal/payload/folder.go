@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 )
 
-// partials is where an object is written before it is renamed. No key starts with a dot.
+// partials is where an object is written before it is renamed. It also marks a folder as used.
 const partials = ".partial"
 
 // A folder keeps each object in a file. It is made when it is first needed.
@@ -66,7 +66,7 @@ func (f folder) Put(_ context.Context, key string, content *io.SectionReader) er
 }
 
 func (f folder) create() error {
-	if _, err := os.Stat(filepath.Join(string(f), partials)); err == nil {
+	if f.used() {
 		return nil
 	}
 	if err := os.Mkdir(string(f), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -89,7 +89,22 @@ func (f folder) Get(_ context.Context, key string) (content io.ReadCloser, err e
 		content = nameless{file}
 		return err
 	})
-	return content, err
+	return content, f.unlessAbsent(err)
+}
+
+var errNoFolder = errors.New("the folder for large values is missing, or is not the one that they were written to")
+
+// unlessAbsent keeps a folder that has been moved, or not mounted, from passing for one that lacks an object.
+func (f folder) unlessAbsent(err error) error {
+	if errors.Is(err, fs.ErrNotExist) && !f.used() {
+		return errNoFolder
+	}
+	return err
+}
+
+func (f folder) used() bool {
+	_, err := os.Stat(filepath.Join(string(f), partials))
+	return err == nil
 }
 
 type nameless struct{ io.ReadCloser }
@@ -110,7 +125,7 @@ func (f folder) Delete(_ context.Context, key string) error {
 		}
 		return syncDir(root.Open(path.Dir(key)))
 	})
-	if errors.Is(err, fs.ErrNotExist) {
+	if err = f.unlessAbsent(err); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return err

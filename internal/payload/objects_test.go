@@ -45,8 +45,6 @@ func testObjects(w *world, objects payload.Objects) {
 			w.Fatalf("want the %d bytes that were put, got %d and %v", len(want), len(got), err)
 		}
 	}
-	w.is(fs.ErrNotExist, errOf(objects.Get(ctx, key)))
-	w.must(objects.Delete(ctx, key))
 
 	var writers sync.WaitGroup
 	var errs [4]error
@@ -55,6 +53,8 @@ func testObjects(w *world, objects payload.Objects) {
 	}
 	writers.Wait()
 	w.equal([4]error{}, errs)
+	w.is(fs.ErrNotExist, errOf(objects.Get(ctx, key)))
+	w.must(objects.Delete(ctx, key))
 
 	for i, size := range []int{1, len(noise), payload.PartSize, 3} { // each replaces the last
 		want := string(noise[i%2*(len(noise)-size):][:size])

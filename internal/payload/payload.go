@@ -10,14 +10,17 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"io"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/perdure-dev/perdure/internal/history"
+	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
 )
 
@@ -56,6 +59,7 @@ type Config struct {
 	Quota                                   store.Quota
 	UploadExpiry                            time.Duration
 	Audit                                   *slog.Logger
+	Log                                     *slog.Logger // of outages; may be nil
 }
 
 // A Service is the storage of one database.
@@ -69,6 +73,7 @@ type Service struct {
 	places   map[store.Place]Objects // those that this process can reach
 	policies *lru.Cache[string, cachedPolicy]
 	cleaning sync.Mutex
+	warnedAt atomic.Int64
 }
 
 // New does no I/O.
@@ -131,7 +136,16 @@ func (s *Service) Audit(event, namespace, id string, more ...slog.Attr) {
 func (s *Service) audited(event, namespace string, r history.Reference, err error) {
 	if outcome := OutcomeOf(err); outcome != "" {
 		s.Audit(Rejected, namespace, r.ID, slog.String("reason", string(outcome)))
+		s.warnOfOutage(namespace, err)
 	} else if err == nil && event != "" {
 		s.Audit(event, namespace, r.ID, slog.Int64("size_bytes", r.Size))
+	}
+}
+
+// warnOfOutage says, at most once a minute, why runs are waiting.
+func (s *Service) warnOfOutage(namespace string, err error) {
+	now, last := s.now(), s.warnedAt.Load()
+	if s.config.Log != nil && errors.Is(err, protocol.Unavailable) && now.Sub(history.Time(last)).Abs() >= time.Minute && s.warnedAt.CompareAndSwap(last, int64(now)) {
+		s.config.Log.Warn("large values cannot be stored or fetched, so the runs that need them wait", "namespace", namespace, "error", err)
 	}
 }

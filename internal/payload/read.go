@@ -98,10 +98,12 @@ func (s *Service) get(ctx context.Context, p store.Payload, use func(io.Reader) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
 	defer cancel()
+	ctx, watch := watchStalls(ctx)
+	defer watch.stop()
 	text, err := objects.Get(ctx, p.Object)
 	if err == nil {
 		defer text.Close()
-		err = use(text)
+		err = use(watched{text, watch})
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

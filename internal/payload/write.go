@@ -142,7 +142,7 @@ func (s *Service) newRecord(policy Policy, namespace string, r history.Reference
 	}
 }
 
-// put also repairs an earlier copy that has been damaged.
+// put also repairs an earlier copy that cannot be read.
 func (s *Service) put(ctx context.Context, fresh store.Payload, u upload) (history.Reference, error) {
 	p, err := s.store.RegisterPayload(ctx, fresh, s.now().Add(u.keepFor), s.config.Quota)
 	if err = overQuota(err); err != nil && OutcomeOf(err) == "" && s.config.Quota != (store.Quota{}) {
@@ -151,10 +151,16 @@ func (s *Service) put(ctx context.Context, fresh store.Payload, u upload) (histo
 	if err != nil {
 		return history.Reference{}, unavailable(err)
 	}
+	if s.places[p.Place] == nil { // the same bytes, in a place that is no longer configured
+		if err := s.store.DetachPayload(ctx, p.ID); err != nil {
+			return history.Reference{}, unavailable(err)
+		}
+		return s.put(ctx, fresh, u)
+	}
 	s.Expires(s.now().Add(u.keepFor))
 	if p.State == store.Ready {
-		if err := s.read(ctx, p, discard); !errors.Is(err, protocol.Damaged) {
-			return p.Reference, err
+		if s.read(ctx, p, discard) == nil {
+			return p.Reference, nil
 		}
 		if pinned, err := s.store.PinPayload(ctx, p.ID, fresh.ExpiresAt); !pinned {
 			return p.Reference, unavailable(cmp.Or(err, errOvertaken))
@@ -176,7 +182,9 @@ func (s *Service) write(ctx context.Context, p store.Payload, added history.Time
 	}
 	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
 	defer cancel()
-	if err := objects.Put(ctx, p.Object, u.text); err != nil {
+	moving, watch := watchStalls(ctx)
+	defer watch.stop()
+	if err := objects.Put(moving, p.Object, io.NewSectionReader(watchedAt{u.text, watch}, 0, u.text.Size())); err != nil {
 		return cmp.Or(u.validated(), err)
 	}
 	if err := u.validated(); OutcomeOf(err) == Unsupported && objects.Delete(ctx, p.Object) == nil {

@@ -112,7 +112,9 @@ func (c *client) Poll(ctx context.Context, r protocol.PollRequest) (protocol.Pol
 
 // Advance sends in halves what is too large for one request.
 func (c *client) Advance(ctx context.Context, r protocol.AdvanceRequest) (reply protocol.AdvanceReply, err error) {
-	if err := c.server.upload(ctx, protocol.ValuesOf(r.Commands)); err != nil {
+	values := protocol.ValuesOf(r.Commands)
+	defer keep(values)()
+	if err := c.server.upload(ctx, values); err != nil {
 		return reply, err
 	}
 	if len(r.Commands) <= maxElements {

@@ -33,6 +33,22 @@ func DescribePayload(header http.Header, r history.Reference) {
 	header.Set(SHA256Header, r.SHA256)
 }
 
+// keep returns a function that undoes an upload's changes, so that a later try has the
+// values even if that upload has expired.
+func keep(values []*history.Payload) (restore func()) {
+	large := map[*history.Payload]history.Payload{}
+	for _, value := range values {
+		if len(*value) > protocol.MaxInlineSize {
+			large[value] = *value
+		}
+	}
+	return func() {
+		for value, was := range large {
+			*value = was
+		}
+	}
+}
+
 // upload puts a reference in place of each value that history could not hold. The server
 // sees to any smaller one that is over its threshold.
 func (s *server) upload(ctx context.Context, values []*history.Payload) error {

@@ -28,6 +28,7 @@ var errTooLarge = protocol.Invalid.Errorf("the request is over the limit of %d b
 // once makes a call, and does not repeat it.
 func once[Reply, Request any](ctx context.Context, c *client, method string, request Request) (reply Reply, err error) {
 	if carrier, ok := any(&request).(history.Carrier); ok {
+		defer keep(carrier.Values().All())()
 		if err := c.server.upload(ctx, carrier.Values().All()); err != nil {
 			return reply, err
 		}

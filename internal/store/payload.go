@@ -100,6 +100,22 @@ func (s *Store) RegisterPayload(ctx context.Context, p Payload, until history.Ti
 	return registered, err
 }
 
+// DetachPayload keeps later uploads from being given it.
+func (s *Store) DetachPayload(ctx context.Context, id string) error {
+	_, err := s.Exec(ctx, `UPDATE perdure_payloads SET address = NULL WHERE id = $1`, id)
+	return err
+}
+
+// ForgetUnowned is for a copy of the database, whose cleanup must not delete what the original may yet claim.
+func (tx Tx) ForgetUnowned(ctx context.Context) error {
+	const unowned = ` FROM perdure_payloads WHERE id NOT IN (SELECT payload FROM perdure_payload_owners)`
+	if _, err := tx.exec(ctx, `DELETE FROM perdure_payload_parts WHERE object IN (SELECT object`+unowned+`)`); err != nil {
+		return err
+	}
+	_, err := tx.exec(ctx, `DELETE`+unowned)
+	return err
+}
+
 // AddPayload adds one that no upload will be given, so it waits for no other transaction.
 func (tx Tx) AddPayload(ctx context.Context, p Payload, quota Quota) error {
 	return tx.insertPayload(ctx, p, nil, quota)
