@@ -29,6 +29,14 @@ var endpoints = []endpoint{
 	{"GET", "/cluster/info", anyRole},
 	{"POST", strings.TrimPrefix(remote.Path, "/api"), anyRole}, // each call in it has roles of its own
 
+	{"GET", effects, operators},
+	{"GET", effects + "/{effect}", operators},
+	{"POST", effects + "/{effect}/resolve", operators},
+	{"GET", stores, operators},
+	{"GET", stores + "/{store}/{id}", operators},
+	{"PUT", stores + "/{store}/{id}", operators},
+	{"DELETE", stores + "/{store}/{id}", operators},
+
 	{"GET", "/namespaces", operators},
 	{"GET", "/namespaces/{namespace}", operators},
 	{"POST", "/namespaces", admins},
@@ -101,6 +109,7 @@ func (s scene) pathOf(e endpoint) string {
 		"/worker/workflow-tasks/{task}", s.workflow.path, "/worker/activity-tasks/{task}", s.activity.path,
 		"{workflow}", s.run.id, "{run}", s.run.runID, "{worker}", s.worker.id, "{namespace}", "default", "{name}", "go",
 		"{task}", s.workflow.text("task_id"), "{update}", "first", "{stream}", "orders", "{reference}", unknownID,
+		"{effect}", "pay", "{store}", "box", "{id}", "a",
 	).Replace(e.path)
 }
 

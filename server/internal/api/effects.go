@@ -16,7 +16,7 @@ const (
 
 // A shownValue is plain JSON or, if it is large, only its reference.
 type shownValue struct {
-	Value     plain             `json:"value"`
+	Value     plain             `json:"value,omitzero"`
 	Reference history.Reference `json:"reference,omitzero"`
 }
 
@@ -104,13 +104,16 @@ type resolveRequest struct {
 
 func resolveEffect(c *call, in *resolveRequest) (out effectReply, err error) {
 	outcome := protocol.EffectOutcome{Operator: c.name("resolved_by", in.Operator), Reason: c.prose("reason", in.Reason)}
+	if in.Reason == "" {
+		c.add("reason", "is required")
+	}
 	switch {
-	case in.Failed == (in.Result != nil):
-		c.add("result", "or failed is required, and not both")
-	case in.Failed:
+	case in.Failed && (in.Result == nil || string(in.Result) == "null"):
 		outcome.Failure = protocol.OperatorFailure(in.Reason)
-	default:
+	case !in.Failed && in.Result != nil:
 		outcome.Result = c.value("result", in.Result)
+	default:
+		c.add("result", "or failed is required, and not both")
 	}
 	if err := c.err(); err != nil {
 		return out, err

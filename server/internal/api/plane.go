@@ -17,6 +17,7 @@ const (
 	workerPlane
 	nativePlane  // the version is in the path
 	payloadPlane // so is this one's, and its bodies are streamed
+	ownPlane     // and this one's, whose bodies are JSON
 )
 
 const (

@@ -31,7 +31,7 @@ func (a *API) routes() []route {
 		operate   = access{plane: controlPlane, roles: operator | admin}
 		join      = access{plane: workerPlane, roles: worker | admin}
 		work      = access{plane: workerPlane, roles: worker}
-		own       = access{plane: nativePlane, roles: operator | admin}
+		own       = access{plane: ownPlane, roles: operator | admin}
 		transfer  = access{plane: payloadPlane, roles: anyRole}
 		maintain  = access{plane: controlPlane, roles: admin}
 		native    = access{plane: nativePlane, roles: anyRole}
@@ -54,7 +54,7 @@ func (a *API) routes() []route {
 		{"POST " + effectsPath + "/{effect}/resolve", "", post(resolveEffect), own},
 		{"GET " + storesPath, "", get(listStores), own},
 		{"GET " + storesPath + "/{store}/{id}", "", get(readStore), own},
-		{"PUT " + storesPath + "/{store}/{id}", "", post(writeStore), own},
+		{"PUT " + storesPath + "/{store}/{id}", "", post(a.writeStore), own},
 		{"DELETE " + storesPath + "/{store}/{id}", "", get(deleteStore), own},
 
 		{"GET /api/namespaces", "", get(a.listNamespaces), inspect},

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 
+	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
@@ -57,13 +58,13 @@ type writeStoreRequest struct {
 }
 
 // writeStore creates one if it names no revision, and otherwise replaces the state at that one.
-func writeStore(c *call, in *writeStoreRequest) (out storeReply, err error) {
+func (a *API) writeStore(c *call, in *writeStoreRequest) (out storeReply, err error) {
 	if in.State == nil {
 		c.add("state", "is required")
 		return out, c.err()
 	}
 	write := protocol.StoreWrite{StoreKey: c.storeKey(), Revision: protocol.Revision{Instance: in.Instance, Version: in.Version}, State: c.value("state", in.State)}
-	if err := cmp.Or(c.err(), write.Check()); err != nil {
+	if err := cmp.Or(c.err(), write.Check(), a.engine.Admit(admission.New)); err != nil {
 		return out, err
 	}
 	var reply protocol.WriteStoreReply
