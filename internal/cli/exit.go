@@ -27,7 +27,7 @@ const exitHelp = `Exit codes:
   3  the server or database cannot be reached, or no worker answers a query
   4  the token is refused
   5  there is no such workflow, update, effect, store or declared name
-  6  the id, key or hold is taken, or the run has closed or cannot take the request
+  6  the id, key or hold is taken, the effect has another outcome, or the run has closed or cannot take the request
   7  --timeout passed
   8  the awaited run closed without completing, or an update or query failed`
 

@@ -11,6 +11,8 @@ import (
 
 	"github.com/perdure-dev/perdure"
 	"github.com/perdure-dev/perdure/flow"
+	"github.com/perdure-dev/perdure/internal/engine"
+	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/server"
 	"github.com/perdure-dev/perdure/sqlite"
 )
@@ -21,6 +23,7 @@ var quiet = slog.New(slog.DiscardHandler)
 type site struct {
 	t       *testing.T
 	client  *flow.Client
+	engine  protocol.Engine
 	db, url string
 	flag    string
 }
@@ -28,16 +31,18 @@ type site struct {
 func newSite(t *testing.T, config server.Config) *site {
 	t.Helper()
 	db := filepath.Join(t.TempDir(), "test.db")
-	engine, err := perdure.Open(t.Context(), perdure.Config{DB: sqlite.File(db), Logger: quiet})
+	opened, err := perdure.Open(t.Context(), perdure.Config{DB: sqlite.File(db), Logger: quiet})
 	must(t, err)
-	t.Cleanup(func() { must(t, engine.Close()) })
+	t.Cleanup(func() { must(t, opened.Close()) })
 	config.Logger = quiet
-	handler, err := server.New(engine, config)
+	handler, err := server.New(opened, config)
 	must(t, err)
 	web := httptest.NewServer(handler)
 	t.Cleanup(web.Close)
 	t.Cleanup(handler.Drain)
-	return &site{t: t, client: engine.Client(), db: db, url: web.URL, flag: "--server=" + web.URL}
+	namespace, err := (*engine.Engine)(opened).Served(t.Context(), protocol.DefaultNamespace)
+	must(t, err)
+	return &site{t: t, client: opened.Client(), engine: namespace, db: db, url: web.URL, flag: "--server=" + web.URL}
 }
 
 // bothWays runs a test through a server, and straight on a database.
