@@ -76,17 +76,28 @@ func (n *Namespace) advanceWriting(ctx context.Context, in *kernel.Advance, writ
 	if err := cmp.Or(err, write.Check()); err != nil {
 		return err
 	}
-	unlock, err := n.lockStore(ctx, write.StoreKey)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	for err = errStale; errors.Is(err, errStale); err = e.attempt(ctx, key, (*turn).load, decide) {
+	try := func() error {
+		// A pause is sat out first, or a busy run would keep the store from everyone.
+		if paused := e.cache.get(key).paused; paused != nil {
+			if err := e.wait(ctx, paused, nil); err != nil {
+				return err
+			}
+		}
+		unlock, err := n.lockStore(ctx, write.StoreKey)
+		if err != nil {
+			return err
+		}
+		defer unlock()
 		if in.Current, err = e.store.StoreIsAt(ctx, n.name, write); err != nil {
 			return e.storeError(ctx, err)
 		}
+		return e.attempt(ctx, key, (*turn).load, decide)
 	}
-	return err
+	for {
+		if err := try(); !errors.Is(err, errStale) {
+			return err
+		}
+	}
 }
 
 // lockStore keeps this engine's writes to one store from racing each other.
