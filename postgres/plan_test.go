@@ -43,7 +43,7 @@ const crowd = `
 	INSERT INTO perdure_stores SELECT namespace, 'name' || id % 2, workflow_id, 'instance', 1, 1, '', '' FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_store_requests SELECT namespace, 'topic' || id % 2, workflow_id, id FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_effects SELECT namespace, workflow_id, 'settled', 0, '\xa0' FROM perdure_runs WHERE id > 1000;
-	INSERT INTO perdure_wakeups (namespace, topic, node, changed_at) SELECT namespace, workflow_id, '', id FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_wakeups (namespace, topic, node, changed_at, workflow_id, step) SELECT namespace, workflow_id, '', id, '', 0 FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_workers SELECT namespace, workflow_id, queue, '\xa0', id FROM perdure_runs WHERE id > 1000`
 
 type plan struct {

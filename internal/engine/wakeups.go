@@ -15,6 +15,9 @@ import (
 	"github.com/perdure-dev/perdure/internal/store"
 )
 
+// maxStragglers is how many of a topic's watchers are tried again one by one. With more, they all are.
+const maxStragglers = 64
+
 func (e *Engine) wakeup(namespace, topic string) store.Wakeup {
 	return store.Wakeup{Namespace: namespace, Topic: topic, Node: e.store.Node(), At: e.now()}
 }
@@ -52,14 +55,17 @@ func (e *Engine) wakeRound(ctx context.Context) (done int, left bool, err error)
 	var mu sync.Mutex
 	var spent []int64
 	var failed atomic.Bool
-	err = together(slices.Collect(maps.Values(byTopic)), func(changes []store.Wakeup) (err error) {
+	err = together(slices.Collect(maps.Values(byTopic)), func(changes []store.Wakeup) error {
 		if !slices.ContainsFunc(changes, e.isOursToWake) {
 			return nil
 		}
-		// After a failure a new one stands for them all, behind the other topics.
-		if err = e.rouseAll(ctx, changes[0]); err != nil {
-			if renewal := e.store.AddWakeup(ctx, e.wakeup(changes[0].Namespace, changes[0].Topic)); renewal != nil {
-				return renewal
+		// New ones stand for what is still owed, behind the other topics.
+		owed, err := e.rouse(ctx, changes)
+		for _, watcher := range owed {
+			again := e.wakeup(changes[0].Namespace, changes[0].Topic)
+			again.WorkflowID, again.Step = watcher.WorkflowID, watcher.Step
+			if err := e.store.AddWakeup(ctx, again); err != nil {
+				return err
 			}
 			failed.Store(true)
 		}
@@ -83,15 +89,44 @@ func (e *Engine) isOursToWake(w store.Wakeup) bool {
 	return w.Node == e.store.Node() || e.now().Sub(w.At).Abs() >= leaveToSender
 }
 
-// rouseAll lets no run that fails hold up another.
-func (e *Engine) rouseAll(ctx context.Context, w store.Wakeup) (failed error) {
-	for after := (store.Watcher{}); ; {
-		watchers, err := e.store.Watchers(ctx, w.Namespace, w.Topic, after, maxBatch)
-		failed = cmp.Or(failed, err, together(watchers, func(watcher store.Watcher) error {
-			return e.tryUpdate(ctx, watcher.Key, func(t *turn) error { return t.apply(kernel.Rouse{Step: watcher.Step, Topic: w.Topic}) })
+// rouse acts on one topic's wake-ups, and lets no run that fails hold up another. It returns
+// the watchers that must be tried again, where the zero one stands for all.
+func (e *Engine) rouse(ctx context.Context, changes []store.Wakeup) (owed []store.Watcher, failed error) {
+	var mu sync.Mutex
+	namespace, topic := changes[0].Namespace, changes[0].Topic
+	err := e.watchersOf(ctx, changes, func(watchers []store.Watcher) {
+		failed = cmp.Or(failed, together(watchers, func(w store.Watcher) error {
+			key := kernel.Key{Namespace: namespace, WorkflowID: w.WorkflowID}
+			err := e.tryUpdate(ctx, key, func(t *turn) error { return t.apply(kernel.Rouse{Step: w.Step, Topic: topic}) })
+			if err == nil || isLost(err) {
+				return nil
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			owed = append(owed, w)
+			return err
 		}))
-		if len(watchers) < maxBatch {
-			return failed
+	})
+	if err != nil || len(owed) > maxStragglers {
+		owed = []store.Watcher{{}}
+	}
+	return owed, cmp.Or(err, failed)
+}
+
+// watchersOf visits those that the wake-ups are for, a page at a time.
+func (e *Engine) watchersOf(ctx context.Context, changes []store.Wakeup, visit func([]store.Watcher)) error {
+	named := map[store.Watcher]bool{}
+	for _, w := range changes {
+		named[store.Watcher{WorkflowID: w.WorkflowID, Step: w.Step}] = true
+	}
+	if !named[store.Watcher{}] {
+		visit(slices.Collect(maps.Keys(named)))
+		return nil
+	}
+	for after := (store.Watcher{}); ; {
+		watchers, err := e.store.Watchers(ctx, changes[0].Namespace, changes[0].Topic, after, maxBatch)
+		if visit(watchers); err != nil || len(watchers) < maxBatch {
+			return err
 		}
 		after = watchers[maxBatch-1]
 	}

@@ -37,11 +37,13 @@ CREATE INDEX perdure_effects_in_conflict ON perdure_effects (namespace, effect_i
 
 -- Changes to stores and effects, until their watchers have been roused.
 CREATE TABLE perdure_wakeups (
-    id         INTEGER PRIMARY KEY AUTOINCREMENT,
-    namespace  TEXT    NOT NULL,
-    topic      TEXT    NOT NULL,
-    node       TEXT    NOT NULL, -- that made it
-    changed_at INTEGER NOT NULL
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
+    namespace   TEXT    NOT NULL,
+    topic       TEXT    NOT NULL,
+    node        TEXT    NOT NULL, -- that made it
+    changed_at  INTEGER NOT NULL,
+    workflow_id TEXT    NOT NULL, -- with step, the only watcher that it is for; empty for all
+    step        INTEGER NOT NULL
 ) STRICT;
 
 -- A task with a negative fence is a watcher, and its name is its topic.
