@@ -16,9 +16,13 @@ import (
 	"github.com/perdure-dev/perdure/internal/dbtest"
 	"github.com/perdure-dev/perdure/internal/engine"
 	"github.com/perdure-dev/perdure/internal/history"
+	"github.com/perdure-dev/perdure/internal/payload"
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
 )
+
+// threshold is the size from which a value is stored outside history.
+const threshold = 64 << 10
 
 // A fixture is a real engine on a real database, as a server sees one of its namespaces.
 type fixture struct {
@@ -47,7 +51,7 @@ func open(t *testing.T, where dbtest.DB) *fixture {
 	must(t, err)
 	f := &fixture{t: t, ctx: t.Context(), where: where, db: &database{Driver: driver}, skipped: new(atomic.Int64)}
 	now := func() time.Time { return time.Now().Add(time.Duration(f.skipped.Load())) }
-	f.engine = engine.Open(f.ctx, engine.Config{Driver: f.db, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)), Now: now})
+	f.engine = engine.Open(f.ctx, engine.Config{Driver: f.db, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)), Now: now, Payloads: payload.Config{Threshold: threshold}})
 	t.Cleanup(func() { must(t, f.engine.Close()) })
 	f.Namespace, err = f.engine.Served(f.ctx, protocol.DefaultNamespace)
 	must(t, err)
@@ -129,9 +133,12 @@ func (f *fixture) wantHistory(id string, want ...string) {
 type database struct {
 	store.Driver
 	commits, queries, rows, execs atomic.Int64
+	transactions                  atomic.Int64
 	listener                      atomic.Pointer[store.Listener]
 	gate                          atomic.Pointer[func()] // called before each commit
-	hidesMessages                 atomic.Bool
+	hidesMessages, hidesWakeups   atomic.Bool
+	// instead, if set, stands in for the next commit that writes to a store.
+	instead atomic.Pointer[func(commit func() error) error]
 }
 
 func (db *database) Commit(ctx context.Context, writes []*store.Write) error {
@@ -139,12 +146,17 @@ func (db *database) Commit(ctx context.Context, writes []*store.Write) error {
 		(*gate)()
 	}
 	db.commits.Add(1)
+	if store.WritesStores(writes) {
+		if instead := db.instead.Swap(nil); instead != nil {
+			return (*instead)(func() error { return db.Driver.Commit(ctx, writes) })
+		}
+	}
 	return db.Driver.Commit(ctx, writes)
 }
 
 func (db *database) Query(ctx context.Context, query string, args []any, visit func(store.Row) (bool, error)) error {
 	db.queries.Add(1)
-	if db.hidesMessages.Load() && strings.Contains(query, "perdure_messages") {
+	if db.hidesMessages.Load() && strings.Contains(query, "perdure_messages") || db.hidesWakeups.Load() && strings.Contains(query, "perdure_wakeups") {
 		return nil
 	}
 	return db.Driver.Query(ctx, query, args, func(row store.Row) (bool, error) {
@@ -156,6 +168,11 @@ func (db *database) Query(ctx context.Context, query string, args []any, visit f
 func (db *database) Exec(ctx context.Context, statement string, args ...any) (int64, error) {
 	db.execs.Add(1)
 	return db.Driver.Exec(ctx, statement, args...)
+}
+
+func (db *database) Transact(ctx context.Context, lock string, work func(context.Context, store.Tx) error) error {
+	db.transactions.Add(1)
+	return db.Driver.Transact(ctx, lock, work)
 }
 
 func (db *database) Watch(_ context.Context, listener store.Listener) { db.listener.Store(&listener) }
@@ -184,7 +201,7 @@ func begin[T any](call func() (T, error)) (wait func() (T, error)) {
 	return func() (T, error) { <-done; return value, err }
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
