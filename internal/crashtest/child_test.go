@@ -93,7 +93,7 @@ func live(ctx context.Context) error {
 			return c.load(ctx)
 		}
 		_, err = guarded.Result(ctx)
-		return errors.Join(err, c.finishAll(ctx), c.playRounds(ctx))
+		return errors.Join(err, c.finishAll(ctx), c.countTakings(ctx), c.playRounds(ctx))
 	})
 	return errors.Join(group.Wait(), engine.Close())
 }

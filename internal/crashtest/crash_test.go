@@ -24,6 +24,7 @@ var (
 func TestKilledAgainAndAgain(t *testing.T) {
 	random := rand.New(rand.NewPCG(*seed, 0))
 	path := filepath.Join(t.TempDir(), "crash.db")
+	must(t, os.Mkdir(bankOf(path), 0o700))
 	l := newLedger(t)
 	var underLoad int
 	for life := range *kills {
@@ -35,18 +36,19 @@ func TestKilledAgainAndAgain(t *testing.T) {
 			continue
 		}
 		// The rest die after so much work, however fast the machine does it.
-		guards, work := 0, 20+random.IntN(600)
+		guards, work, at := 0, 20+random.IntN(600), []kind{began, charging, began, charged, began}[life%5]
 		run(t, l, b, func(e entry) bool {
 			if work--; e.Kind == guarding {
 				guards++
 			}
-			return guards == len(guardIDs) && work <= 0 && e.Kind == began
+			return guards == len(guardIDs) && work <= 0 && e.Kind == at
 		})
 		underLoad++
 	}
 	run(t, l, brief{Path: path, Life: *kills, Rounds: l.rounds, Last: true, Errands: l.ids()}, func(entry) bool { return false })
 	l.close(*kills)
 	checkPayloads(t, path)
+	checkPayments(t, l, path)
 
 	t.Logf("seed %d: %d errands, %d rounds and %d kills, %d under load; %d lives repeated an interrupted stage; %d calls were cut short",
 		*seed, len(l.accounts), l.rounds, *kills, underLoad, len(l.repeatedIn), l.cutCalls)

@@ -19,7 +19,12 @@ const (
 	guarding   kind = "guarding"
 	finished   kind = "finished"
 	missing    kind = "missing"
-	played     kind = "played" // round N of the tally
+	played     kind = "played"   // round N of the tally
+	charging   kind = "charging" // the bank has yet to act
+	charged    kind = "charged"
+	found      kind = "found" // by a lookup
+	notFound   kind = "not found"
+	counted    kind = "counted" // the Till
 )
 
 // An entry is one line that a child writes.
@@ -29,6 +34,7 @@ type entry struct {
 	N       int     `json:",omitzero"`
 	Key     string  `json:",omitzero"`
 	Outcome outcome `json:",omitzero"`
+	Till    till    `json:",omitzero"`
 }
 
 // An account is what the children have said of one errand.
@@ -47,13 +53,15 @@ type ledger struct {
 	t        *testing.T
 	accounts map[string]*account
 	rounds   int
+	till     till
+	lookups  map[kind]int
 
 	repeatedIn map[int]bool // the lives that ran an interrupted stage again
 	cutCalls   int          // starts and signals that a kill left unanswered
 }
 
 func newLedger(t *testing.T) *ledger {
-	return &ledger{t: t, accounts: map[string]*account{}, repeatedIn: map[int]bool{}}
+	return &ledger{t: t, accounts: map[string]*account{}, repeatedIn: map[int]bool{}, lookups: map[kind]int{}}
 }
 
 func (l *ledger) ids() []string { return slices.Sorted(maps.Keys(l.accounts)) }
@@ -75,6 +83,10 @@ func (l *ledger) record(life int, e entry) {
 		l.finish(a, e)
 	case played:
 		l.rounds = max(l.rounds, e.N+1)
+	case found, notFound:
+		l.lookups[e.Kind]++
+	case counted:
+		l.till = e.Till
 	case missing:
 		if a.settledIn = life; a.acknowledged || len(a.lives) > 0 {
 			l.t.Errorf("%s is lost: %+v", e.ID, a)

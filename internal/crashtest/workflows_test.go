@@ -19,6 +19,7 @@ type outcome struct {
 	// result from one that was worked out again.
 	Stages  []int
 	Signals []int
+	Receipt string
 }
 
 // endOfSignals ends an errand's receiving. It follows every other signal, so a
@@ -48,8 +49,8 @@ func (c *child) handle(w *flow.Worker) {
 	onGuard.Handle(w, func(ctx context.Context, _ flow.None) (flow.None, error) { return c.guard(ctx) })
 }
 
-// errand alternates steps and activities, with a timer in their midst. Signals
-// arrive while it does.
+// errand alternates steps and activities, with a timer in their midst, and then
+// pays. Signals arrive while it does.
 func (c *child) errand(ctx *flow.Context, _ flow.None) (out outcome, err error) {
 	for stage := range stages {
 		var life parcel
@@ -66,6 +67,9 @@ func (c *child) errand(ctx *flow.Context, _ flow.None) (out outcome, err error) 
 			return out, err
 		}
 		out.Stages = append(out.Stages, life.N)
+	}
+	if out.Receipt, err = c.pay(ctx); err != nil {
+		return out, err
 	}
 	for {
 		value, err := note.Receive(ctx)
