@@ -17,7 +17,8 @@ const minErrands, minTxErrands = 300, 100
 
 func TestClusterUnderFaults(t *testing.T) {
 	random := rand.New(rand.NewPCG(*seed, 0))
-	c := newCluster(t)
+	c := newCluster(t, 3)
+	c.app = openApp(t, c.url, c.log)
 	finishLoad := c.startLoad(random)
 	for range *storms {
 		c.storm(random)

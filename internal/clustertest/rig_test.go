@@ -28,13 +28,14 @@ type cluster struct {
 
 	postgres *dbtest.Server
 	proxy    *proxy
+	url      string // through the proxy
 	nodes    []*node
 	app      *app
 	ledger   *ledger
 	log      *slog.Logger // of the workers and the embedded engine
 }
 
-func newCluster(t *testing.T) *cluster {
+func newCluster(t *testing.T, nodes int) *cluster {
 	postgres, err := dbtest.StartServer("fsync=off") // the machine outlives each crash, and so does its cache
 	if dbtest.Missing(err) {
 		t.Skip(err)
@@ -46,12 +47,11 @@ func newCluster(t *testing.T) *cluster {
 	c.ctx, c.fail = context.WithCancelCause(t.Context())
 	c.ledger = newLedger(c.fail)
 	c.log = slog.New(slog.NewTextHandler(newLog(t, "this process"), nil))
-	url := strings.Replace(postgres.URL, postgres.Address, c.proxy.address, 1)
-	for i := range 3 {
-		c.nodes = append(c.nodes, newNode(t, fmt.Sprint("node ", i+1), url))
+	c.url = strings.Replace(postgres.URL, postgres.Address, c.proxy.address, 1)
+	for i := range nodes {
+		c.nodes = append(c.nodes, newNode(t, fmt.Sprint("node ", i+1), c.url))
 	}
 	c.start(c.nodes...) // they race to create the tables
-	c.app = openApp(t, url, c.log)
 	return c
 }
 
@@ -91,7 +91,10 @@ func (c *cluster) hire(client *flow.Client, config flow.WorkerConfig, code erran
 	worker := flow.NewWorker(client, config)
 	errandOn(config.Queue).Handle(worker, code.errand)
 	chore.Handle(worker, func(ctx context.Context, _ flow.None) (token, error) { return code.work(ctx) })
+	return c.run(worker)
+}
 
+func (c *cluster) run(worker *flow.Worker) (stop func()) {
 	ctx, cancel := context.WithCancel(c.ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
