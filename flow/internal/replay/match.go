@@ -27,8 +27,13 @@ func (x *Execution) match(number int, recorded label, site string) {
 }
 
 // matchTopic keeps code whose ids have changed from doing again what the run has done under the old ones.
+// An effect may take the place of a plain Step, but only of one that has its outcome.
 func (x *Execution) matchTopic(recorded *history.ActivityScheduled) {
-	if step := x.steps[recorded.Step]; step != nil && step.topic != recorded.Topic && recorded.Topic != "" {
+	switch step := x.steps[recorded.Step]; {
+	case step == nil || step.topic == recorded.Topic:
+	case recorded.Topic == "":
+		step.wasPlain = true
+	default:
 		x.fail(protocol.Fault{Reason: mismatch, Recorded: recorded.Topic, Attempted: cmp.Or(step.topic, step.String()), Site: step.site})
 	}
 }

@@ -33,6 +33,7 @@ type Step struct {
 	attempt     int // the attempt that work should be making, or zero
 	scope       *Scope
 	steadfast   bool // whether its work is never interrupted
+	wasPlain    bool // whether history has it without its topic
 	interrupted bool
 	tentative   bool // whether it has a signal that the code has yet to take
 	timed       bool // whether it is a wait for a signal that has a timer
@@ -243,6 +244,10 @@ func (x *Execution) TakeAttempts(awake []protocol.Watch) []Attempt {
 	}
 	held := x.attempts[:0]
 	for _, step := range x.attempts {
+		if step.wasPlain && step.attempt > 0 { // the engine would never say that it is awake
+			x.fail(protocol.Fault{Reason: mismatch, Recorded: step.describe(step.number, ""), Attempted: step.topic, Site: step.site})
+			return nil
+		}
 		if !step.opening.recorded && x.outbox.urgent > 0 {
 			// It may rest on a side effect that a crash would draw again, or follow a
 			// command that a limit will refuse.

@@ -103,11 +103,12 @@ func (c *conversation) converse() (idle bool, err error) {
 		}
 		x := c.execution
 		c.steps.interrupt(x.TakeInterrupts())
-		if x.Fault() != nil {
-			c.awaitAllSteps()
-		} else if !x.Ended() && (!first || !x.Urgent()) { // a run over a limit is about to be parked again
+		if x.Fault() == nil && !x.Ended() && (!first || !x.Urgent()) { // a run over a limit is about to be parked again
 			c.launch(x.TakeAttempts(awake))
 			awake = nil
+		}
+		if x.Fault() != nil {
+			c.awaitAllSteps()
 		}
 		results, running, fault := c.steps.collect()
 		if fault != nil && x.Fault() == nil {
