@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/perdure-dev/perdure/durable"
 	"github.com/perdure-dev/perdure/flow/internal/worker"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
@@ -27,8 +28,10 @@ type effectCall[In, Out any] struct {
 func (c effectCall[In, Out]) work(ctx context.Context) protocol.Result {
 	a, _ := worker.AttemptOf(ctx)
 	timeout, holder := cmp.Or(c.Timeout, time.Minute), rand.Text()
+	// A large input is compared by its digest, which is the same only for the same bytes.
+	input, _ := durable.Canonical(c.input) // it has just been encoded
 	request := protocol.ClaimEffectRequest{
-		ID: c.id, Operation: c.Name, Input: c.input, WorkflowID: a.WorkflowID, Holder: holder, Term: max(timeout, timeout+leaseMargin),
+		ID: c.id, Operation: c.Name, Input: input, WorkflowID: a.WorkflowID, Holder: holder, Term: max(timeout, timeout+leaseMargin),
 	}
 	// The lease is claimed again after a Lookup. Unless it is the same attempt, another has come between.
 	for unperformed := 1; ; {
