@@ -26,7 +26,8 @@ type Config struct {
 	// Cached keeps runs in memory instead, which is quicker for a long history.
 	Cached bool
 	// CrashAtEachStep runs the test again for each step and activity, as a subtest in
-	// which the worker crashes after that work is done and before it is recorded.
+	// which the worker crashes after that work is done and before it is recorded. An
+	// effect has one more, before its record is settled, after which its Lookup is asked.
 	CrashAtEachStep bool
 	// AllowParking keeps a parked run from failing the test.
 	AllowParking bool
