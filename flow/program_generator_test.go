@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/perdure-dev/perdure/flow"
@@ -134,7 +135,7 @@ func (g *generator) leaf(name string) program {
 			return flow.SideEffect(ctx, name, func() string { return c.Takes.String() + c.Load })
 		},
 	}
-	leaves = append(leaves, g.messageLeaves(name)...)
+	leaves = slices.Concat(leaves, g.messageLeaves(name), g.sharingLeaves(c))
 	return leaves[g.IntN(len(leaves))]
 }
 
@@ -172,6 +173,44 @@ func (g *generator) messageLeaves(name string) []program {
 			memo, attribute := flow.Memo[string]{Name: "last"}, flow.Attribute[int64]{Name: "events"}
 			before := fmt.Sprint(memo.Get(ctx)) + fmt.Sprint(attribute.Get(ctx))
 			return before, errors.Join(flow.UpsertMemo(ctx, memo.With(name)), flow.UpsertAttributes(ctx, attribute.With(ctx.Budget().Events)))
+		},
+	}
+}
+
+type tally struct {
+	Put, Taken int
+	Load       string
+}
+
+var tallied = flow.Store[tally]{Name: "tally"}
+
+func (g *generator) sharingLeaves(c chore) []program {
+	effectID, wait := fmt.Sprint(g.IntN(4)), g.beats() // few ids, so that calls meet
+	do := func(ctx context.Context, _ string, c chore) (string, error) { return c.do(ctx) }
+	effect := flow.Effect[chore, string]{Name: "chore", Perform: do, Lookup: do, Timeout: 3 * beat, Interval: beat, Attempts: 2}
+	add := func(t *tally) error { t.Put, t.Load = t.Put+1, c.Load; return nil }
+	within := func(ctx *flow.Context, f *flow.Future[int]) (string, error) {
+		winner, _ := flow.Race(ctx, f, flow.After(ctx, wait))
+		n, err := f.Get(ctx)
+		return fmt.Sprint(winner, n), err
+	}
+	return []program{
+		func(ctx *flow.Context, _ *notes) (string, error) { return effect.Call(ctx, effectID, c) },
+		func(ctx *flow.Context, _ *notes) (string, error) {
+			return effect.Call(ctx, "shared", chore{Takes: 2 * beat})
+		},
+		func(ctx *flow.Context, _ *notes) (string, error) { return "put", tallied.Update(ctx, add) },
+		func(ctx *flow.Context, _ *notes) (string, error) {
+			now, _ := tallied.Get(ctx)
+			_ = flow.Sleep(ctx, wait)
+			same, err := tallied.UpdateFrom(ctx, now, add)
+			return fmt.Sprint(now.Version, same), err
+		},
+		func(ctx *flow.Context, _ *notes) (string, error) {
+			return within(ctx, flow.GoWhen(ctx, tallied, func(t tally) (int, bool) { return t.Put, t.Put > t.Taken }))
+		},
+		func(ctx *flow.Context, _ *notes) (string, error) {
+			return within(ctx, flow.GoTake(ctx, tallied, func(t *tally) (int, bool) { t.Taken++; return t.Taken, t.Taken <= t.Put }))
 		},
 	}
 }

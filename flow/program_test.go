@@ -81,6 +81,9 @@ func (w *world) disturb(g *generator) (answers []notes) {
 			_, _ = pokes[n%len(pokes)].Start(brief, w.client, id, pokeID(n), pokeID(n))
 			cancel()
 		}
+		if err == nil && g.IntN(3) == 0 {
+			_, err = tallied.Change(w.ctx, w.client, id, func(t *tally) error { t.Put++; return nil })
+		}
 		if err == nil && g.IntN(16) == 0 {
 			_, err = w.client.Cancel(w.ctx, id, "enough", 0)
 		}
@@ -171,6 +174,10 @@ func (r recording) decisions(t *testing.T, code replay.Workflow, next func() (ba
 			for _, command := range x.Commands(nil) {
 				if _, rejects := command.(*protocol.RejectUpdate); rejects {
 					continue // a validator runs only if its verdict is not known yet
+				}
+				if effect, ok := command.(*protocol.RecordSideEffect); ok { // it holds a reference if its event was foreseen
+					loaded := *effect
+					loaded.Result, command = x.Value(effect.Result), &loaded
 				}
 				fields, _ := json.Marshal(command)
 				if key := fmt.Sprintf("%T %s", command, fields); made[key] == 0 || made[key] > e.Seq {
