@@ -90,6 +90,12 @@ func panics(value any, check func(*world, any)) func(*testing.T) {
 	})
 }
 
+var sentinels = []error{
+	flow.ErrTimeout, flow.ErrUnset, flow.ErrNotPerformed, flow.ErrInvalid, flow.ErrNotFound, flow.ErrRunClosed, flow.ErrNoSuchUpdate, flow.ErrNoSuchStore,
+	flow.ErrKeyMismatch, flow.ErrUnknownName, flow.ErrWrongArguments, flow.ErrNoWorker, flow.ErrUnanswered, flow.ErrOverLimit, flow.ErrTooLarge,
+	flow.ErrDamaged, flow.ErrUnsupported, flow.ErrDenied, flow.ErrUnavailable, flow.ErrEngineClosed,
+}
+
 func TestErrorsAreTheSameOnReplay(t *testing.T) {
 	_, missing := os.Open("/no/such/file")
 	_, notNumber := strconv.Atoi("x")
@@ -121,9 +127,23 @@ func TestErrorsAreTheSameOnReplay(t *testing.T) {
 		"own cancellation": returns(&flow.CancelledError{Reason: "late", Source: "parent"}, func(w *world, err error) {
 			w.equal(*as[*flow.CancelledError](w, err), flow.CancelledError{Reason: "late", Source: "parent"})
 		}),
-		"own sentinels": returns(errors.Join(flow.ErrTimeout, flow.ErrNotFound), func(w *world, err error) {
-			w.is(err, flow.ErrTimeout)
-			w.is(err, flow.ErrNotFound)
+		"own sentinels": returns(errors.Join(sentinels...), func(w *world, err error) {
+			for _, sentinel := range sentinels {
+				w.is(err, sentinel)
+			}
+		}),
+		"own other errors": returns(errors.Join(
+			&flow.CompensationError{Err: errSoldOut, Compensation: flow.ErrUnset},
+			&flow.TimeoutError{Activity: "a", Kind: "heartbeat"},
+			&flow.UpdateError{Rejected: true, Err: errSoldOut},
+			&flow.EffectError{Code: flow.EffectOutcomeUnknown, Err: errSoldOut},
+		), func(w *world, err error) {
+			compensation, update, effect := as[*flow.CompensationError](w, err), as[*flow.UpdateError](w, err), as[*flow.EffectError](w, err)
+			w.equal([]any{as[*flow.TimeoutError](w, err).Kind, update.Rejected, effect.Code}, []any{"heartbeat", true, flow.EffectOutcomeUnknown})
+			w.is(compensation.Compensation, flow.ErrUnset)
+			for _, cause := range []error{compensation.Err, update.Err, effect.Err} {
+				w.is(cause, errSoldOut)
+			}
 		}),
 
 		"panic with a string":  panics("boom", func(w *world, value any) { w.equal(value, "boom") }),
