@@ -42,7 +42,7 @@ func (e *Engine) runWakeups(ctx context.Context) {
 
 func (e *Engine) wakeRound(ctx context.Context) (done int, left bool, err error) {
 	if e.Admit(admission.Finishing) != nil {
-		return 0, true, nil
+		return 0, true, nil //nolint:nilerr // a refusal is no failure: they wait until storage has room
 	}
 	wakeups, err := e.store.Wakeups(ctx, maxBatch)
 	if err != nil {
