@@ -60,7 +60,7 @@ func TestEffectsSharedByRunsAreChargedOnceThroughSpoiledCommits(t *testing.T) {
 	})
 }
 
-func TestResolutionAtEachPointBeforeABackoffIsTheOutcome(t *testing.T) {
+func TestResolutionAtEachPointBeforeABackoffIsNoticed(t *testing.T) {
 	inEachMode(t, func(w *world) {
 		operator, at := w.client.Engine(), int32(4) // the first point that has a record
 		for ; ; at++ {
@@ -75,7 +75,7 @@ func TestResolutionAtEachPointBeforeABackoffIsTheOutcome(t *testing.T) {
 			if w.pass(time.Millisecond); !s.sprung() {
 				break
 			}
-			w.equal(resultOfID[string](w, id), "paid by hand")
+			w.equal([]any{at, w.describeID(id).Status, resultOfID[string](w, id)}, []any{at, flow.StatusCompleted, "paid by hand"})
 			stop()
 		}
 		w.equal(at > 8, true)

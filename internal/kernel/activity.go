@@ -56,7 +56,10 @@ func (t *transition) finishStep(c *protocol.FinishStep) {
 	switch a := t.activities[c.Step]; {
 	case a == nil || !a.Local || !a.underWay || a.attempt != c.Attempt:
 	case c.Write == nil || c.Result.Failure != nil: // a Step that fails changes nothing
-		t.endAttempt(a, c.Result)
+		missed := c.Round != 0 && t.awake[a.Step] && c.Round != -t.tasks[a.Step].Fence
+		if t.endAttempt(a, c.Result); missed && t.activities[c.Step] != nil {
+			t.startAttempt(a)
+		}
 	case a.Topic == c.Write.Topic():
 		t.finishWithWrite(a, c)
 	}

@@ -73,7 +73,7 @@ func onlyDozesEndRounds(in *instance, x exchange) error {
 	return nil
 }
 
-// A rouse may end a backoff, and nothing else may end one early. Any input admits the inbox.
+// A rouse may end a backoff, even one that it came just before, and nothing else may. Any input admits the inbox.
 func waitingIsUnrecorded(in *instance, x exchange) error {
 	rouse, roused := x.input.(Rouse)
 	advance, advanced := x.input.(Advance)
@@ -85,7 +85,7 @@ func waitingIsUnrecorded(in *instance, x exchange) error {
 		case isStart && roused && started.Step == rouse.Step, dozed && e.Body.Type() == history.TypeActivityCancelled:
 		case quiet:
 			return fmt.Errorf("it added %s", show(e.Body))
-		case isStart && in.ledger.steps[started.Step-1].earlyAt == e.Seq:
+		case isStart && in.ledger.steps[started.Step-1].earlyAt == e.Seq && !overtaken(x, advance, started.Step):
 			return fmt.Errorf("the backoff of step %d was cut short", started.Step)
 		}
 	}
@@ -114,4 +114,12 @@ func writesRideOnResults(in *instance, x exchange) error {
 		return fmt.Errorf("the code had not seen event %d", writers[0].lastNews)
 	}
 	return nil
+}
+
+// overtaken reports whether a Step's result is of a round that was over.
+func overtaken(x exchange, advance Advance, step int) bool {
+	return slices.ContainsFunc(advance.Commands, func(command protocol.Command) bool {
+		c, ok := command.(*protocol.FinishStep)
+		return ok && c.Step == step && c.Round != 0 && c.Round != -x.before.tasks[step].Fence
+	})
 }

@@ -109,7 +109,7 @@ func (l *line) command() protocol.Command {
 	case "cancelled":
 		return &protocol.CancelWorkflow{}
 	case "finish":
-		return &protocol.FinishStep{Step: step, Attempt: l.number("attempt", 1), Result: l.result(), Write: l.write()}
+		return &protocol.FinishStep{Step: step, Attempt: l.number("attempt", 1), Result: l.result(), Write: l.write(), Round: int64(l.number("round", 0))}
 	case "doze":
 		return &protocol.Doze{Watch: protocol.Watch{Step: step, Round: int64(l.number("round", 0))}, Until: l.time("until")}
 	case "timer":

@@ -31,7 +31,7 @@ func (s *sim) checkWatchers(w *worker) {
 		if watch.Step > len(s.ledger.steps) { // of an earlier run
 			continue
 		}
-		finish := &protocol.FinishStep{Step: watch.Step, Attempt: s.ledger.steps[watch.Step-1].attempt, Result: protocol.Result{Value: written}, Write: s.anyWrite()}
+		finish := &protocol.FinishStep{Step: watch.Step, Attempt: s.ledger.steps[watch.Step-1].attempt, Result: protocol.Result{Value: written}, Write: s.anyWrite(), Round: watch.Round}
 		if s.oneIn(4) {
 			finish.Result = protocol.Result{Failure: s.failure()}
 		}

@@ -33,6 +33,8 @@ type FinishStep struct {
 	Result  Result
 	// Write, if set, takes effect together with the result. If it cannot, the Step is due another round.
 	Write *StoreWrite `cbor:",omitempty"`
+	// Round is a watcher's. If its topic has changed since that began, a retry does not back off.
+	Round int64 `cbor:",omitempty"`
 }
 
 // StartTimer opens a sleep.

@@ -52,5 +52,5 @@ func (a *Attempt) command(round int64, result protocol.Result) protocol.Command 
 	if a.dozes {
 		return &protocol.Doze{Watch: protocol.Watch{Step: a.Step, Round: round}, Until: a.until}
 	}
-	return &protocol.FinishStep{Step: a.Step, Attempt: a.Number, Result: result, Write: a.write}
+	return &protocol.FinishStep{Step: a.Step, Attempt: a.Number, Result: result, Write: a.write, Round: round}
 }
