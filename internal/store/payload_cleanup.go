@@ -45,6 +45,10 @@ func (s *Store) Condemn(ctx context.Context, id string, now, deadline history.Ti
 			verdict = OnHold
 			return err
 		}
+		// Lock the row first, or PostgreSQL might still see an owner that let go while it waited.
+		if _, err := tx.exec(ctx, `UPDATE perdure_payloads SET expires_at = expires_at WHERE id = $1`, id); err != nil {
+			return err
+		}
 		const keep = `UPDATE perdure_payloads SET expires_at = 0 WHERE id = $1 AND EXISTS (SELECT 1 FROM perdure_payload_owners WHERE payload = $1)`
 		if owned, err := tx.exec(ctx, keep, id); owned || err != nil {
 			verdict = Preserved
