@@ -67,6 +67,9 @@ const (
 // EffectHandlerInvalid starts the reason of a run that is parked because an effect's result is not durable.
 const EffectHandlerInvalid = "EFFECT_HANDLER_INVALID"
 
+// EffectFailed is the Name of the [durable.Error] of an effect that an operator has resolved as failed.
+const EffectFailed = protocol.OperatorFailureType
+
 // EffectError is a call of an [Effect] that ended without the operation's outcome.
 type EffectError struct {
 	Code      string `json:"code"`
@@ -85,8 +88,8 @@ func (e *EffectError) Unwrap() error { return e.Err }
 // Call returns the outcome of the operation with that id, and performs it if nobody has. The id
 // must be the same on every replay.
 //
-// Cancelling it does not interrupt a call to the provider, whose result stands. If it is
-// cancelled while the outcome is unknown, the operation may still have happened.
+// Cancelling it does not interrupt a call to the provider, whose result stands, but a worker that has
+// heard of it begins no Perform. If it is cancelled while the outcome is unknown, the operation may still have happened.
 func (e Effect[In, Out]) Call(ctx *Context, id string, input In) (Out, error) {
 	return e.start(ctx, id, input, replay.CallerSite()).Get(ctx)
 }
@@ -120,8 +123,8 @@ func (e Effect[In, Out]) check(id string) error {
 	switch {
 	case e.Perform == nil || e.Lookup == nil:
 		return protocol.Invalid.Errorf("an effect needs both Perform and Lookup")
-	case e.Interval < 0 || e.Timeout < 0:
-		return protocol.Invalid.Errorf("an effect's interval and timeout cannot be negative")
+	case e.Interval < 0 || e.Timeout < 0 || e.Attempts < Unlimited:
+		return protocol.Invalid.Errorf("an effect's interval, timeout and attempts cannot be negative")
 	}
 	return cmp.Or(protocol.CheckName("effect id", id), protocol.CheckName("operation", e.Name))
 }

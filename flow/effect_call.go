@@ -17,6 +17,8 @@ import (
 // leaseMargin is how long an effect's lease outlasts the context of its call.
 const leaseMargin = 5 * time.Second
 
+var errCalledOff = errors.New("the call was cancelled before it was performed")
+
 // An effectCall is the work of one call's step.
 type effectCall[In, Out any] struct {
 	Effect[In, Out]
@@ -49,20 +51,44 @@ func (c effectCall[In, Out]) work(ctx context.Context) protocol.Result {
 			return c.refusal(InvalidEffectRequest, err)
 		case err != nil:
 			return hindered(ctx, a, err, c.site)
+		case claim.Outcome != nil && claim.Outcome.Unread:
+			if err := c.checkByHand(ctx, a, claim.Outcome); err != nil {
+				return hindered(ctx, a, err, c.site)
+			}
+			request.Reads = claim.Outcome.At
+			continue
 		case claim.Outcome != nil:
 			return resultOf(claim.Outcome)
 		case claim.Attempt == 0:
 			return a.Doze(claim.Until)
 		}
-		if claim.Attempt == unperformed {
+		if claim.Attempt == unperformed && a.Unwanted() {
+			if _, err := c.report(a, holder, nil, errCalledOff, false); err != nil {
+				return hindered(ctx, a, err, c.site)
+			}
+			return a.Doze(0) // which ends a step that has been cancelled
+		} else if claim.Attempt == unperformed {
 			out, err := c.invoke(ctx, c.Perform, asked.Add(timeout))
 			return c.settle(ctx, a, holder, out, err)
 		}
-		if out, err := c.invoke(ctx, c.Lookup, asked.Add(timeout)); !matches(err, ErrNotPerformed) {
+		if out, err := c.invoke(ctx, c.Lookup, asked.Add(timeout)); definiteIn(err) != nil || !matches(err, ErrNotPerformed) {
 			return c.settle(ctx, a, holder, out, err)
 		}
 		unperformed = claim.Attempt
 	}
+}
+
+// checkByHand keeps a mistyped result out of history, where nobody could correct it.
+func (c effectCall[In, Out]) checkByHand(ctx context.Context, a *worker.Attempt, outcome *protocol.EffectOutcome) error {
+	return a.Persist(ctx, func(ctx context.Context) error {
+		frame, err := c.client.values.Load(ctx, outcome.Result)
+		if err != nil {
+			return err
+		} else if _, err := decodeResult[Out](frame); err != nil {
+			return fmt.Errorf("the result that %s gave effect %q does not decode, so resolve it again: %w", outcome.Operator, c.id, err)
+		}
+		return nil
+	})
 }
 
 func (c effectCall[In, Out]) invoke(ctx context.Context, fn func(context.Context, string, In) (Out, error), deadline time.Time) (Out, error) {
@@ -83,9 +109,14 @@ func matches(err, target error) bool {
 	return is
 }
 
+func definiteIn(err error) *definite {
+	marked, _ := protect(func() (d *definite, _ error) { d, _ = errors.AsType[*definite](err); return d, nil })
+	return marked
+}
+
 func (c effectCall[In, Out]) settle(ctx context.Context, a *worker.Attempt, holder string, out Out, failure error) protocol.Result {
 	outcome, invalid := &protocol.EffectOutcome{WorkflowID: a.WorkflowID}, error(nil)
-	switch marked, _ := protect(func() (d *definite, _ error) { d, _ = errors.AsType[*definite](failure); return d, nil }); {
+	switch marked := definiteIn(failure); {
 	case failure == nil:
 		outcome.Result, _, invalid = encodeResult(out, c.Name)
 	case marked != nil:
@@ -107,6 +138,8 @@ func (c effectCall[In, Out]) settle(ctx context.Context, a *worker.Attempt, hold
 	switch {
 	case err != nil:
 		return hindered(ctx, a, err, c.site)
+	case standing != nil && standing.Unread:
+		return c.work(ctx)
 	case standing != nil:
 		return resultOf(standing)
 	case invalid != nil:

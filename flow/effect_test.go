@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/perdure-dev/perdure/durable"
 	"github.com/perdure-dev/perdure/flow"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
@@ -135,6 +136,7 @@ func TestEffectErrorsAreTheSameOnReplay(t *testing.T) {
 			{"b", 1, func(e *effect) { e.Name = "" }, flow.InvalidEffectRequest, flow.ErrInvalid},
 			{"b", 1, func(e *effect) { e.Interval = -1 }, flow.InvalidEffectRequest, flow.ErrInvalid},
 			{"b", 1, func(e *effect) { e.Timeout = -1 }, flow.InvalidEffectRequest, flow.ErrInvalid},
+			{"b", 1, func(e *effect) { e.Attempts = -5 }, flow.InvalidEffectRequest, flow.ErrInvalid},
 			{"b", 1, func(e *effect) { e.Lookup = nil }, flow.InvalidEffectRequest, flow.ErrInvalid},
 			{"b", math.NaN(), func(*effect) {}, flow.InvalidEffectRequest, nil},
 		}
@@ -285,6 +287,7 @@ func TestResolutionCutsABackoffShort(t *testing.T) {
 		w.resolve(protocol.EffectOutcome{Failure: protocol.OperatorFailure("it never arrived"), Operator: "ada", Reason: "asked the bank"})
 		w.closedAs(id, flow.StatusFailed, 0)
 		w.contains(w.describe().Err.Error(), "it never arrived")
+		w.equal(as[*durable.Error](w, w.describe().Err).Name, flow.EffectFailed)
 		p.saw(w, "perform", 0)
 	})
 }
@@ -308,5 +311,59 @@ func TestCancellingAnEffectEndsOnlyItsWaits(t *testing.T) {
 		w.equal(result[[]string](w), []string{"paid a false", " true", " true"})
 		p.saw(w, "perform", 1)
 		down.saw(w, "perform", 0)
+	})
+}
+
+func TestMistypedResolutionParksUntilItIsCorrected(t *testing.T) {
+	inEachMode(t, func(w *world) {
+		p := &provider{before: lasts(3 * time.Second)}
+		w.serve(handler(charging(p.effect())))
+		w.start()
+		w.startAs("dozing")
+		mistyped := paidByHand()
+		mistyped.Result = orExit(durable.Encode(81))
+		w.resolve(mistyped)
+		w.pass(4 * time.Second)
+		w.parkedFor("ada", "resolve it again")
+
+		w.resolve(paidByHand())
+		w.equal([]string{resultOfID[string](w, "dozing"), result[string](w)}, []string{"paid by hand", "paid by hand"})
+		w.is(errOf(w.client.Engine().ResolveEffect(w.ctx, protocol.ResolveEffectRequest{ID: "a", Outcome: mistyped})), protocol.KeyMismatch)
+	})
+}
+
+func TestCancelledEffectBeginsNoPerform(t *testing.T) {
+	inEachMode(t, func(w *world) {
+		lost, idle := &provider{before: once(lineDies)}, &provider{}
+		e := lost.effect()
+		e.Lookup = func(ctx context.Context, id string, input any) (string, error) {
+			_ = lasts(3 * time.Second)(ctx)
+			return lost.lookup(ctx, id, input)
+		}
+		w.serve(handler(func(ctx *flow.Context) ([]bool, error) {
+			atOnce := idle.effect().Go(ctx, "at once", 1)
+			atOnce.Cancel(ctx)
+			return []bool{errors.Is(atOnce.Wait(ctx), context.Canceled), errors.Is(errOf(e.Call(ctx, "a", 1)), context.Canceled)}, nil
+		}))
+		w.start()
+		w.pass(2 * time.Second)
+		w.cancel(0)
+		w.equal(result[[]bool](w), []bool{true, true})
+		idle.saw(w, "", 0)
+		lost.saw(w, "perform lookup", 0)
+		w.equal(w.effectRecord().Holder, "")
+	})
+}
+
+func TestDefiniteLookupIsFinalWhateverItWraps(t *testing.T) {
+	inEachMode(t, func(w *world) {
+		p := &provider{before: once(lineDies)}
+		e := p.effect()
+		e.Lookup = func(context.Context, string, any) (string, error) { return "", flow.Definite(flow.ErrNotPerformed) }
+		w.serve(handler(charging(e)))
+		w.start()
+		w.pass(2 * time.Second)
+		w.equal(w.effectRecord().Status(), protocol.EffectFailed)
+		p.saw(w, "perform", 0)
 	})
 }

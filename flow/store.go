@@ -95,8 +95,8 @@ func Take[S, T any](ctx *Context, s Store[S], claim func(*S) (T, bool)) (T, erro
 	return goTake(ctx, s, claim, replay.CallerSite()).Get(ctx)
 }
 
-// GoTake starts a [Take] without waiting for it. One that is cancelled before it is ready, as
-// when it loses a [Race], has taken nothing.
+// GoTake starts a [Take] without waiting for it. One that is cancelled before it is ready has taken
+// nothing. If the code waits for anything else before a [Race], the take may lose and yet be ready.
 func GoTake[S, T any](ctx *Context, s Store[S], claim func(*S) (T, bool)) *Future[T] {
 	return goTake(ctx, s, claim, replay.CallerSite())
 }

@@ -65,8 +65,7 @@ func TestEffectIsDescribedAndResolvedOnce(t *testing.T) {
 		w.resolve("pay", result).ok().is(settled)
 		w.pass(time.Second)
 		w.resolve("pay", merged(result, obj{"resolved_by": "bob"})).ok().is(settled)
-		w.resolve("pay", obj{"result": 1}).refused(409, "effect_already_settled")
-		w.resolve("pay", obj{"failed": true}).refused(409, "effect_already_settled")
+		w.resolve("pay", obj{"failed": true}).refused(409, "effect_resolution_refused")
 
 		w.performed("pay", "late")
 		w.get(effects + "/pay").ok().is(merged(settled, obj{"conflicts": list{obj{"result": obj{"value": "late"}, "at": fromNow(0), "workflow_id": "a"}}}))
@@ -78,6 +77,8 @@ func TestNullIsAResultUnlessTheEffectFailed(t *testing.T) {
 		w.claim("a", nil)
 		w.claim("b", nil)
 		w.resolve("a", obj{"result": nil, "failed": false}).ok().has(obj{"status": "settled", "outcome.result": obj{"value": nil}})
+		w.resolve("b", obj{"failed": true}).refused(409, "effect_resolution_refused") // while it is under way
+		w.pass(time.Minute)
 		w.resolve("b", obj{"result": nil, "failed": true}).ok().has(obj{"status": "failed", "outcome.failure.message": "I asked"})
 	})
 }
@@ -98,6 +99,7 @@ func TestResolvingWakesTheRun(t *testing.T) {
 		w.resolve("pay", obj{"result": "ch_1"}).ok()
 		w.pass(time.Second)
 		w.get("/workflows/a").ok().has(obj{"status": "completed", "output": "ch_1"})
+		w.resolve("pay", obj{"result": "ch_2"}).refused(409, "effect_resolution_refused")
 	})
 }
 
@@ -113,6 +115,7 @@ func TestEffectsArePagedAndFiltered(t *testing.T) {
 			w.get(effects + "?page_size=1&after=" + url.QueryEscape(after)).ok().has(obj{"effects.*.effect_id": list{id}, "more": i < len(oddNames)-1})
 			after = id
 		}
+		w.pass(time.Minute)
 		w.resolve("//", obj{"failed": true}).ok()
 		w.resolve("a/resolve", obj{"result": "secret"}).ok()
 		w.performed("//", "secret")

@@ -138,7 +138,7 @@ func (t *target) resolveCommand() *cobra.Command {
 	var result string
 	var failed bool
 	cmd := &cobra.Command{Use: "resolve ID", Short: "Settle a pending effect by hand, and wake the runs that wait for it", Args: asInUse}
-	cmd.Long = cmd.Short + ". Ask the provider first: this cannot be undone."
+	cmd.Long = cmd.Short + ". Ask the provider first: only a result that no run has been given can be corrected."
 	cmd.RunE = t.run(func(s *session, args []string) (err error) {
 		if failed {
 			outcome.Failure = protocol.OperatorFailure(outcome.Reason)

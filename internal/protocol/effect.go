@@ -68,6 +68,8 @@ type EffectOutcome struct {
 	WorkflowID string `cbor:"4,keyasint,omitempty"`
 	Operator   string `cbor:"5,keyasint,omitempty"` // instead, if it was resolved by hand
 	Reason     string `cbor:"6,keyasint,omitempty"`
+	// Unread marks an operator's result that no run has been given, and that can still be corrected.
+	Unread bool `cbor:"7,keyasint,omitempty"`
 }
 
 func (o *EffectOutcome) check() error {
@@ -82,6 +84,7 @@ type ClaimEffectRequest struct {
 	WorkflowID    string
 	Holder        string // new for each try
 	Term          time.Duration
+	Reads         history.Time // the time of an unread outcome, which the caller has been able to decode
 }
 
 // Check refuses a malformed request.
@@ -135,9 +138,12 @@ func (r ResolveEffectRequest) Check() error {
 	return cmp.Or(CheckName("effect id", r.ID), CheckName("operator", r.Outcome.Operator), r.Outcome.check())
 }
 
+// OperatorFailureType is the type of an [OperatorFailure].
+const OperatorFailureType = "EffectFailed"
+
 // OperatorFailure is what a workflow is given for an effect that was resolved as failed.
 func OperatorFailure(reason string) *history.Failure {
-	return &history.Failure{Type: "EffectFailed", Message: reason, NonRetryable: true}
+	return &history.Failure{Type: OperatorFailureType, Message: reason, NonRetryable: true}
 }
 
 // An EffectRef names one.

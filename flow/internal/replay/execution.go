@@ -116,7 +116,7 @@ func (x *Execution) Feed(e history.Event, replaying bool) {
 		x.cancelScope(&x.root, body.Cancellation)
 	case *history.StepCancelRequested:
 		x.match(body.Step, cancelLabel(body.Target), "")
-		if target := x.steps[body.Target]; target != nil && target.work != nil && !target.steadfast {
+		if target := x.steps[body.Target]; target != nil && target.work != nil {
 			target.interrupted, x.interrupts = true, append(x.interrupts, body.Target)
 		}
 	case *history.FailureHandled:

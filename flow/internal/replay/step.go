@@ -216,13 +216,14 @@ type Attempt struct {
 	Name         string
 	Call         int // of the Steps with that name, from 1
 	Work         Work
-	Interrupted  bool  // whether it starts with its context cancelled
+	Interrupted  bool  // whether it has been cancelled already
+	Steadfast    bool  // whether its context outlasts that
 	Watches      bool  // whether it has a topic
 	Round        int64 // zero until it is recorded
 }
 
 func (s *Step) due(round int64) Attempt {
-	return Attempt{s.number, s.attempt, s.name, s.call, s.work, s.interrupted, s.topic != "", round}
+	return Attempt{s.number, s.attempt, s.name, s.call, s.work, s.interrupted, s.steadfast, s.topic != "", round}
 }
 
 func (x *Execution) wantAttempt(step *Step, attempt int) {

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
@@ -15,7 +16,12 @@ type sequel struct {
 	dozes bool
 	until history.Time
 	fault *protocol.Fault
+
+	unwanted atomic.Bool
 }
+
+// Unwanted reports whether a Step has been cancelled, if that does not end its context.
+func (a *Attempt) Unwanted() bool { return a.unwanted.Load() }
 
 // Write has the result recorded together with a write to a store, or else the work done again.
 func (a *Attempt) Write(w *protocol.StoreWrite) { a.write = w }

@@ -75,12 +75,16 @@ func (c *conversation) launch(attempts []replay.Attempt) {
 		if a.Watches {
 			signal(c.w.leases.mayBeRecalled)
 		}
-		ctx, cancel := context.WithCancel(c.lease.ctx)
-		if a.Interrupted {
-			cancel()
-		}
-		s.launched[a.Step], s.reported = launched{a.Number, cancel}, false
 		attempt := &Attempt{Run: c.execution.Run, Step: a.Step, Number: a.Number, Name: a.Name, call: a.Call, Context: c.execution.Started.Terms.Context, worker: c.w}
+		ctx, cancel := context.WithCancel(c.lease.ctx)
+		interrupt := cancel
+		if a.Steadfast {
+			interrupt = func() { attempt.unwanted.Store(true) }
+		}
+		if a.Interrupted {
+			interrupt()
+		}
+		s.launched[a.Step], s.reported = launched{a.Number, interrupt}, false
 		s.mu.Lock()
 		s.running++
 		s.mu.Unlock()

@@ -3,6 +3,7 @@ package effect
 
 import (
 	"slices"
+	"time"
 
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
@@ -21,6 +22,9 @@ func Claim(e *protocol.Effect, r protocol.ClaimEffectRequest, now history.Time) 
 	case !e.Input.Equal(r.Input):
 		return protocol.EffectClaim{}, protocol.KeyMismatch.Errorf("effect %q has a different input", e.ID)
 	case e.Outcome != nil:
+		if r.Reads == e.Outcome.At {
+			e.Outcome.Unread = false
+		}
 		return protocol.EffectClaim{Outcome: e.Outcome}, nil
 	case e.Holder != r.Holder && e.Deadline > now:
 		return protocol.EffectClaim{Until: e.Deadline}, nil
@@ -45,15 +49,22 @@ func Settle(e *protocol.Effect, r protocol.SettleEffectRequest, now history.Time
 	return nil
 }
 
-// Resolve never overrides an outcome, as runs may have acted on it.
+// Resolve never overrides an outcome that a run may have acted on.
 func Resolve(e *protocol.Effect, r protocol.ResolveEffectRequest, now history.Time) error {
+	r.Outcome.Unread = r.Outcome.Failure == nil
 	switch {
 	case e.ID == "":
 		return Missing(r.ID)
-	case e.Outcome != nil && !agree(*e.Outcome, r.Outcome):
+	case e.Outcome == nil && r.Outcome.Failure != nil && e.Deadline > now:
+		return protocol.KeyMismatch.Errorf("an attempt holds effect %q until %s, and may yet succeed", e.ID, e.Deadline.Std().Format(time.RFC3339))
+	case e.Outcome == nil || agree(*e.Outcome, r.Outcome):
+		record(e, r.Outcome, now)
+	case e.Outcome.Unread && r.Outcome.Unread:
+		r.Outcome.At = max(now, e.Outcome.At+1) // by which a reader tells them apart
+		e.Outcome = &r.Outcome
+	default:
 		return protocol.KeyMismatch.Errorf("effect %q is already %s, with another outcome", e.ID, e.Status())
 	}
-	record(e, r.Outcome, now)
 	return nil
 }
 

@@ -50,6 +50,15 @@ func claims(holder, operation, input string) rule {
 	return func(e *record) (claim, error) { return effect.Claim(e, r, now) }
 }
 
+func unread(s string, at history.Time) record {
+	return ended(outcome{Result: text(s), At: at, Unread: true})
+}
+
+func reads(at history.Time) rule {
+	r := protocol.ClaimEffectRequest{ID: "id", Operation: "charge", Input: text("card"), Reads: at}
+	return func(e *record) (claim, error) { return effect.Claim(e, r, now) }
+}
+
 func settles(holder string, o *outcome) rule {
 	r := protocol.SettleEffectRequest{ID: "id", Holder: holder, Outcome: o, Unknown: "no answer"}
 	return func(e *record) (claim, error) { return claim{}, effect.Settle(e, r, now) }
@@ -100,9 +109,15 @@ func TestRules(t *testing.T) {
 		"a conflict is kept once":          {disputed, settles("b", new(result("other", 0))), disputed, claim{}, nil},
 		"and only so many are":             {full, settles("b", new(result("other", 0))), full, claim{}, nil},
 		"resolving needs a record":         {record{}, resolves(*paid.Outcome), record{}, claim{}, protocol.NoSuchEffect},
-		"it overrides a lease":             {held, resolves(*declined.Outcome), ended(failure("declined", now)), claim{}, nil},
+		"a result overrides a lease":       {held, resolves(*paid.Outcome), unread("paid", now), claim{}, nil},
+		"a failure does not":               {held, resolves(*declined.Outcome), held, claim{}, protocol.KeyMismatch},
+		"until that has run out":           {pending(1, "a", now), resolves(*declined.Outcome), ended(failure("declined", now)), claim{}, nil},
+		"an unread result is corrected":    {unread("piad", now), resolves(*paid.Outcome), unread("paid", now+1), claim{}, nil},
+		"but not to a failure":             {unread("paid", 1), resolves(*declined.Outcome), unread("paid", 1), claim{}, protocol.KeyMismatch},
+		"a reader makes it final":          {unread("paid", 1), reads(1), paid, claim{Outcome: paid.Outcome}, nil},
+		"unless it read the one before":    {unread("paid", 2), reads(1), unread("paid", 2), claim{Outcome: unread("paid", 2).Outcome}, nil},
 		"it is safe to repeat":             {paid, resolves(*paid.Outcome), paid, claim{}, nil},
-		"and it never replaces an outcome": {paid, resolves(*declined.Outcome), paid, claim{}, protocol.KeyMismatch},
+		"and it replaces no other outcome": {paid, resolves(result("other", 0)), paid, claim{}, protocol.KeyMismatch},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := c.rule(&c.before)

@@ -120,7 +120,7 @@ func resolveEffect(c *call, in *resolveRequest) (out effectReply, err error) {
 	}
 	e, err := c.namespace.ResolveEffect(c.ctx, protocol.ResolveEffectRequest{ID: c.r.PathValue("effect"), Outcome: outcome})
 	if errors.Is(err, protocol.KeyMismatch) {
-		return out, refuse(http.StatusConflict, "effect_already_settled", "%v", err)
+		return out, refuse(http.StatusConflict, "effect_resolution_refused", "%v", err)
 	}
 	return c.showEffect(e), err
 }
