@@ -84,6 +84,18 @@ func TestAHalfWrittenFileGoesWithItsRecord(t *testing.T) {
 	n.settle()
 }
 
+func TestAHalfWrittenFileGoesWhenItIsWrittenWhole(t *testing.T) {
+	n := newNode(t, dbtest.SQLite, store.InFolder)
+	n.must(n.claim(n.uploaded(value(1)), value(1)))
+	n.failAt("after payloads of")
+	n.refused(payload.Unavailable, errOf(n.upload(home, value(2))))
+	id := n.column(`SELECT id FROM perdure_payloads WHERE state = 'writing'`)[0]
+	n.must(os.WriteFile(filepath.Join(n.folder, ".partial", id+".ABC"), []byte("half"), 0o600))
+	n.heal()
+	n.must(n.claim(n.uploaded(value(2)), value(2)))
+	n.wantOnlyClaimed()
+}
+
 func TestAWriteOutlastsAShortExpiry(t *testing.T) {
 	for name, prepare := range map[string]func(*node){
 		"the first": func(*node) {},

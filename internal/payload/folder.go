@@ -55,7 +55,7 @@ func (f folder) Put(_ context.Context, key string, content *io.SectionReader) er
 			err = file.Sync()
 		}
 		if err == nil {
-			err = root.Rename(partial, key)
+			err = publish(root, partial, key)
 		}
 		for dir := key; err == nil && dir != "."; { // whoever made one may not have synced it yet
 			dir = path.Dir(dir)
@@ -63,6 +63,24 @@ func (f folder) Put(_ context.Context, key string, content *io.SectionReader) er
 		}
 		return err
 	})
+}
+
+// publish also removes what other writers of the key have begun, as one that crashed never will.
+func publish(root *os.Root, partial, key string) error {
+	err := root.Rename(partial, key)
+	if errors.Is(err, fs.ErrNotExist) { // another has published the same bytes, or else deleted them
+		_, err = root.Stat(key)
+	} else if err == nil {
+		for _, name := range partialsOf(root, key) {
+			_ = root.Remove(name) // or else Delete will
+		}
+	}
+	return err
+}
+
+func partialsOf(root *os.Root, key string) []string {
+	names, _ := fs.Glob(root.FS(), path.Join(partials, path.Base(key)+".*")) // an id is no pattern
+	return names
 }
 
 func (f folder) create() error {
@@ -117,8 +135,7 @@ func (n nameless) Read(p []byte) (int, error) {
 // Delete also removes what a crash left of its writing.
 func (f folder) Delete(_ context.Context, key string) error {
 	err := f.within(func(root *os.Root) error {
-		names, _ := fs.Glob(root.FS(), path.Join(partials, path.Base(key)+".*")) // an id is no pattern
-		for _, name := range append(names, key) {
+		for _, name := range append(partialsOf(root, key), key) {
 			if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
