@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // URL is an address to give a client. Whatever it is given, a [Network.Client]
@@ -22,7 +23,7 @@ type Network struct {
 
 // Client returns a client of whichever server the network has.
 func (n *Network) Client() *http.Client {
-	return &http.Client{Transport: &http.Transport{DialContext: n.dial, MaxIdleConnsPerHost: 1024}}
+	return &http.Client{Transport: &http.Transport{DialContext: n.dial, MaxIdleConnsPerHost: 1024, ExpectContinueTimeout: time.Second}}
 }
 
 // Serve starts a server. stop cuts its connections, as a crash would.
