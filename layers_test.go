@@ -14,7 +14,7 @@ const module = "github.com/perdure-dev/perdure"
 var layers = []string{
 	"cmd", "examples", "internal/cli", "internal/crashtest", "internal/clustertest", "internal/bench", "internal/dbcopy", "internal/dbtest", "internal/s3test",
 	"server", "flowtest", "", "postgres", "flow", "sqlite", "s3", "internal/remote",
-	"internal/engine", "internal/payload", "internal/store", "internal/kernel", "internal/protocol", "internal/history",
+	"internal/engine", "internal/payload", "internal/store", "internal/bundle", "internal/kernel", "internal/protocol", "internal/history",
 	"durable", "internal/avro", "internal/release",
 }
 

@@ -29,11 +29,12 @@ type runState struct {
 
 func (c *Context) in(scope *replay.Scope) *Context { return &Context{c.runState, scope} }
 
-// WorkflowID returns the id that the workflow was started with.
-func (c *Context) WorkflowID() string { return c.execution.Run.WorkflowID }
+// WorkflowID returns the id that the workflow was started with. In a fork, it and
+// [Context.RunID] give the original's until the code has retaken the steps that were kept.
+func (c *Context) WorkflowID() string { return c.execution.Identity().WorkflowID }
 
 // RunID returns the id that the engine gave this run.
-func (c *Context) RunID() string { return c.execution.Run.RunID.String() }
+func (c *Context) RunID() string { return c.execution.Identity().RunID.String() }
 
 // Now returns, in UTC, when the event that the workflow last woke for was
 // recorded. It is the same on every replay.
@@ -44,7 +45,7 @@ func (c *Context) Now() time.Time { return c.execution.Now() }
 func (c *Context) Logger() *slog.Logger {
 	if c.logger == nil {
 		c.logger = slog.New(replayAware{c.base.Handler(), c.execution}).
-			With("workflow", c.execution.Name, "workflow_id", c.WorkflowID(), "run_id", c.RunID())
+			With("workflow", c.execution.Name, "workflow_id", c.execution.Run.WorkflowID, "run_id", c.execution.Run.RunID.String())
 	}
 	return c.logger
 }

@@ -25,15 +25,8 @@ const (
 
 // Description is the state of a run.
 type Description struct {
-	WorkflowID string
-	RunID      string
-	Workflow   string
-	Queue      string
-	Status     Status
-	StartedAt  time.Time
-	ClosedAt   time.Time // zero while it is open
-	Events     int64     // the length of its history
-	Err        error     // why it closed without completing
+	Summary
+	Err error // why it closed without completing
 
 	// Parked is set while the workflow's code cannot go on with the run.
 	Parked *Parked
@@ -47,19 +40,25 @@ type Description struct {
 	Streams []StreamState
 	Budget  Budget
 
-	BusinessKey string
-	Labels      map[string]string
-	memo        history.Payload // for Memo.Of
-	attributes  history.Attributes
+	Labels     map[string]string
+	memo       history.Payload // for Memo.Of
+	attributes history.Attributes
 
-	// Number counts the runs of its workflow id, from 1.
-	Number int
 	// Parent is zero unless it is a child.
 	Parent RunRef
 	// Children are the workflows that it has started, in order.
 	Children []ChildRun
 	// CancelBy is when it will be closed regardless, if it has been asked to cancel.
 	CancelBy time.Time
+	// Interventions are the last twenty things that operators have done to it, oldest first.
+	Interventions []Intervention
+}
+
+// An Intervention is a pause, a fork or the like.
+type Intervention struct {
+	At   time.Time
+	What string
+	Note
 }
 
 // OpenUpdate is an update that waits for its handler, or is being handled.
@@ -108,9 +107,11 @@ func (c *Client) Describe(ctx context.Context, workflowID string) (Description, 
 		return Description{}, err
 	}
 	description := Description{
-		WorkflowID: workflowID, RunID: d.RunID.String(), Workflow: d.Workflow, Queue: d.Queue, Status: Status(d.Status),
-		StartedAt: d.StartedAt.Std(), ClosedAt: d.ClosedAt.Std(), Events: d.Events, UnhandledSignals: d.Unhandled,
-		Number: d.Number, CancelBy: d.CancelBy.Std(), Budget: budgetOf(d.Budget), BusinessKey: d.BusinessKey, memo: d.Memo, attributes: d.Attributes,
+		Summary: summaryOf(d.Summary), UnhandledSignals: d.Unhandled, CancelBy: d.CancelBy.Std(), Budget: budgetOf(d.Budget), memo: d.Memo, attributes: d.Attributes,
+	}
+	description.Detail = d.Why()
+	for _, i := range d.Interventions {
+		description.Interventions = append(description.Interventions, Intervention{i.At.Std(), i.What, Note{i.By, i.Reason}})
 	}
 	description.Labels, _ = durable.Decode[map[string]string](d.Labels) // it may have none
 	for _, u := range d.Updates {

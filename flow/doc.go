@@ -31,7 +31,7 @@
 //
 // Code that strays from a run's record, or panics, parks the run: nothing is
 // lost, [Client.Describe] gives the reason and the line, and a worker with
-// corrected code resumes it.
+// corrected code resumes it. [Worker.Check] finds such code before it is deployed.
 //
 // Every recorded value and error goes through package durable, which says what
 // can be stored.

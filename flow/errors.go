@@ -47,6 +47,13 @@ var (
 	ErrDamaged error = protocol.Damaged
 	// ErrUnsupported means that the SDK which runs the workflow cannot do what is asked.
 	ErrUnsupported error = protocol.Unsupported
+	// ErrInapplicable means that the run or build is not in a state for what is asked, such as a
+	// redrive of one that has not failed.
+	ErrInapplicable error = protocol.Inapplicable
+	// ErrBadBundle means that a bundle is cut short, altered, too large or not Perdure's.
+	ErrBadBundle error = protocol.BadBundle
+	// ErrIDTaken means that another run has the workflow id that a fork or an import needs.
+	ErrIDTaken error = protocol.StartMismatch
 	// ErrDenied means that a server refused the client's token, or its role.
 	ErrDenied error = protocol.Denied
 	// ErrUnavailable means that the database, or the way to the server, failed. The

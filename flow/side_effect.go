@@ -55,7 +55,8 @@ func NewUUIDv7(ctx *Context) uuid.UUID {
 func (c *Context) Rand() *rand.Rand {
 	if c.random == nil {
 		var seed [32]byte
-		copy(seed[:], c.execution.Run.RunID[:])
+		first := c.execution.Started.Lineage.Owner(0, c.execution.Run)
+		copy(seed[:], first.RunID[:])
 		c.random = rand.New(rand.NewChaCha8(seed))
 	}
 	return c.random

@@ -17,9 +17,12 @@ import (
 // a lost connection. PostgreSQL ends the transaction after 10 s with no statement.
 func TxStep[Tx, T any](ctx *Context, name string, db *DB[Tx], fn func(context.Context, Tx) (T, error), options ...StepOption) (T, error) {
 	site := replay.CallerSite()
-	engine, err := db.client.embedded()
-	if err != nil {
-		ctx.execution.Park(protocol.Fault{Reason: err.Error(), Site: site})
+	var engine protocol.Embedded
+	if isReader := ctx.execution.ReadAhead != nil; !isReader { // which runs no step, and may have no database
+		var err error
+		if engine, err = db.client.embedded(); err != nil {
+			ctx.execution.Park(protocol.Fault{Reason: err.Error(), Site: site})
+		}
 	}
 	work := func(ctx context.Context) protocol.Result {
 		var tx Tx

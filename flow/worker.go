@@ -19,6 +19,9 @@ import (
 type WorkerConfig struct {
 	// Queue is where it takes work from: "default" if empty.
 	Queue string
+	// BuildID names this version of the code. Once a build is promoted, new runs are pinned to
+	// it, and only its workers take them. See [Client.RollOut].
+	BuildID string
 	// MaxWorkflows is how many runs it advances at once: 1,000 if zero. A run
 	// counts while its code or one of its steps is running, not while it waits.
 	MaxWorkflows int
@@ -45,12 +48,11 @@ type Worker struct {
 	started  atomic.Bool
 }
 
-// NewWorker returns a worker that handles nothing yet.
+// NewWorker returns a worker that handles nothing yet. One that only checks bundles needs no client.
 func NewWorker(client *Client, config WorkerConfig) *Worker {
 	const defaultLimit = 1000
 	w := &Worker{client: client, handled: map[string]bool{}, config: worker.Config{
-		Engine:        client.engine,
-		Load:          client.values.Load,
+		Build:         config.BuildID,
 		Failed:        func(err error) protocol.Result { return failedAttempt(NonRetryable(err)) },
 		Queue:         cmp.Or(config.Queue, protocol.DefaultQueue),
 		Workflows:     map[string]replay.Workflow{},
@@ -61,6 +63,9 @@ func NewWorker(client *Client, config WorkerConfig) *Worker {
 		CacheSize:     max(cmp.Or(config.CacheSize, defaultLimit), 0),
 		StopTimeout:   cmp.Or(config.StopTimeout, 10*time.Second),
 	}}
+	if client != nil {
+		w.config.Engine, w.config.Load = client.engine, client.values.Load
+	}
 	if config.MaxWorkflows < 0 || config.MaxActivities < 0 {
 		w.mistakes = append(w.mistakes, errors.New("MaxWorkflows and MaxActivities cannot be negative"))
 	}
@@ -76,10 +81,7 @@ func NewWorker(client *Client, config WorkerConfig) *Worker {
 // [ErrDenied] if a server refuses the worker's token. It outlasts a server's restart.
 func (w *Worker) Run(ctx context.Context) error {
 	w.started.Store(true)
-	err := errors.Join(w.mistakes...)
-	if err == nil && len(w.handled) == 0 {
-		err = errors.New("the worker has no handlers; call Handle on a Workflow or Activity first")
-	}
+	err := w.ready(true)
 	if err == nil {
 		err = worker.Run(ctx, w.config)
 	}
@@ -88,6 +90,18 @@ func (w *Worker) Run(ctx context.Context) error {
 		w.config.Logger.Error("the worker cannot run", "error", err)
 	}
 	return err
+}
+
+func (w *Worker) ready(needsClient bool) error {
+	switch {
+	case len(w.mistakes) > 0:
+		return errors.Join(w.mistakes...)
+	case len(w.handled) == 0:
+		return errors.New("the worker has no handlers; call Handle on a Workflow or Activity first")
+	case needsClient && w.client == nil:
+		return errors.New("the worker has no client")
+	}
+	return nil
 }
 
 // admit reports whether a handler may be added, and notes why not for Run.

@@ -43,6 +43,7 @@ func (wf Workflow[In, Out]) Handle(w *Worker, fn func(*Context, In) (Out, error)
 		w.config.Contracts = append(w.config.Contracts, contract)
 	}
 	site := replay.FunctionSite(fn)
+	w.config.Definitions = append(w.config.Definitions, protocol.Definition{Workflow: wf.Name, Fingerprint: fingerprint[In, Out]()})
 	w.config.Workflows[wf.Name] = replay.Workflow{Site: site, Main: func(x *replay.Execution, input history.Payload) protocol.Command {
 		in, err := decodeArguments[In](input)
 		if err != nil {

@@ -32,6 +32,10 @@ type Config struct {
 	// DefaultNamespace serves requests that name none. It is "default" if empty.
 	DefaultNamespace string
 
+	// SigningKey, if set, signs the bundles that the export route gives, and is wanted of those
+	// that are imported. SigningKeyID names it in them.
+	SigningKey, SigningKeyID string
+
 	// MaxRequestSize bounds a JSON request, in bytes. It is 2 MiB if zero.
 	MaxRequestSize int
 	// MaxCommands bounds the commands of an official worker's workflow task. It is

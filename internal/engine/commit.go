@@ -110,7 +110,7 @@ func (e *Engine) succeed(c *commit) {
 	}
 	for _, task := range c.write.Tasks {
 		if task.Waits() {
-			e.dispatcher.Queued(store.LineOf(run.Namespace, task.Task))
+			e.dispatcher.Queued(store.LineOf(run, task.Task))
 		}
 	}
 	for _, earlier := range c.earlier {

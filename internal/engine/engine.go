@@ -19,6 +19,7 @@ import (
 	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/engine/board"
 	"github.com/perdure-dev/perdure/internal/engine/dispatch"
+	"github.com/perdure-dev/perdure/internal/engine/rollout"
 	"github.com/perdure-dev/perdure/internal/engine/watch"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
@@ -61,6 +62,7 @@ type Engine struct {
 	dispatcher *dispatch.Dispatcher
 	visits     *visits
 	registry   *registry
+	rollouts   rollout.Cache
 	watchers   watch.List
 	board      board.Board
 	queries    atomic.Int64 // how many wait for an answer
@@ -89,15 +91,19 @@ func Open(ctx context.Context, config Config) *Engine {
 	e.ear, e.post, e.recalls = newEar(e.log), newPost(), newRecalls()
 	e.payloads, e.cleanup, e.gate = payload.New(config.Driver, config.Payloads, config.Now), newAlarm(), config.Admission
 	e.payloads.Expires = e.cleanup.setBy
-	e.env = kernel.Env{NewRunID: e.ids.next, Limits: config.Limits.WithDefaults()}
+	e.env = kernel.Env{NewRunID: e.ids.next, Limits: config.Limits.WithDefaults(), BuildFor: e.rollouts.BuildFor}
 	e.dispatcher = dispatch.New(func(namespace string, tasks []protocol.Task) {
 		e.spawn(func(ctx context.Context) { _ = e.handBack(ctx, namespace, tasks) }) // or else their leases lapse
-	})
+	}, e.rollouts.Draining)
 	e.running, e.stop = context.WithCancel(context.WithoutCancel(ctx))
 	e.writer = startWriter(e)
 	e.close = sync.OnceValue(e.shutDown)
 	if err := e.freeLeases(ctx, e.store.Gone); err != nil {
 		e.log.Warn("the leases of ended processes are left to expire", "error", err)
+	}
+	if err := e.readRollouts(ctx); err != nil {
+		e.log.Warn("the builds could not be read; trying again", "error", err)
+		e.ear.Hear(store.News{Workers: true})
 	}
 	e.noteOutage()
 	e.spawn(e.runTimers)

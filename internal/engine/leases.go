@@ -17,6 +17,7 @@ func (n *Namespace) Renew(ctx context.Context, request protocol.RenewRequest) (r
 	if err := n.engine.Admit(admission.Finishing); err != nil {
 		return reply, err
 	}
+	n.touchLazily(request.Registration)
 	var mu sync.Mutex
 	err = together(request.Leases, func(lease protocol.Lease) error {
 		cancelled, roused, err := n.renew(ctx, lease)

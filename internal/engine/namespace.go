@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -14,6 +15,18 @@ type Namespace struct {
 	engine *Engine
 	name   string
 	node   string // marks the leases of workers that end when this process does
+	caller string // as a server knows it
+}
+
+// As returns the namespace for one caller, whose commands record it.
+func (n *Namespace) As(caller string) *Namespace { return &Namespace{n.engine, n.name, n.node, caller} }
+
+// actor joins who a caller is known to be with who it says that it acts for.
+func (n *Namespace) actor(claimed string) string {
+	if n.caller == "" || claimed == "" || claimed == n.caller {
+		return cmp.Or(n.caller, claimed)
+	}
+	return n.caller + " (" + claimed + ")"
 }
 
 var _ protocol.Engine = (*Namespace)(nil)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"math/bits"
@@ -55,6 +56,9 @@ func (e *Engine) runCatchUps(ctx context.Context) {
 func (e *Engine) catchUp(ctx context.Context, news store.News) error {
 	if news.Workers {
 		e.registry.forgetWorkers()
+		if err := cmp.Or(e.readRollouts(ctx), e.answerRollCall(ctx)); err != nil {
+			return err
+		}
 	}
 	for _, recalled := range news.Recalled {
 		e.recalls.add(recalled, e.now())

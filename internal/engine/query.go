@@ -111,9 +111,9 @@ func (n *Namespace) Questions(ctx context.Context, request protocol.QuestionsReq
 	return reply, err
 }
 
-// AwaitQuestion returns once there is one for the workflows, and leaves it.
-func (n *Namespace) AwaitQuestion(ctx context.Context, queue string, workflows []string) error {
-	_, err := n.awaitQuestions(ctx, protocol.QuestionsRequest{Queue: queue, Names: workflows})
+// AwaitQuestion returns once there is one for the worker, and leaves it.
+func (n *Namespace) AwaitQuestion(ctx context.Context, w *store.Worker) error {
+	_, err := n.awaitQuestions(ctx, protocol.QuestionsRequest{Queue: w.Queue, Names: w.Workflows, Build: w.BuildID})
 	return err
 }
 

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/perdure-dev/perdure/internal/engine/watch"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
+	"github.com/perdure-dev/perdure/internal/store"
 )
 
 const (
@@ -22,7 +24,21 @@ const (
 
 // Describe implements [protocol.Engine].
 func (n *Namespace) Describe(ctx context.Context, ref protocol.RunRef) (description protocol.Description, err error) {
-	err = n.inspect(ctx, ref, func(s *kernel.State) { description = s.Describe() })
+	var lines []store.Line
+	err = n.inspect(ctx, ref, func(s *kernel.State) {
+		description, lines = s.Describe(), nil
+		for _, task := range s.WaitingTasks() {
+			if line := store.LineOf(&s.Run, task); s.Run.Reason.YieldsToUnserved() && !slices.Contains(lines, line) {
+				lines = append(lines, line)
+			}
+		}
+	})
+	if err == nil {
+		lines, err = n.unserved(ctx, lines)
+	}
+	if err == nil && len(lines) > 0 {
+		description.Reason, description.Detail = protocol.Unserved, describeUnserved(lines[0])
+	}
 	return description, err
 }
 
@@ -56,13 +72,19 @@ func (n *Namespace) List(ctx context.Context, request protocol.ListRequest) (rep
 	}
 	limit := request.Limit
 	request.Limit++ // to learn whether there is another page
-	runs, err := n.engine.store.List(ctx, n.name, request)
+	unserved, err := n.unservedLines(ctx)
+	if err != nil {
+		return reply, err
+	}
+	runs, err := n.engine.store.List(ctx, n.name, request, unserved)
 	if len(runs) > limit {
 		runs, reply.Next = runs[:limit], runs[limit-1].ID
 	}
 	for _, run := range runs {
 		summary := run.Summary()
-		summary.Attributes = run.Attributes
+		if summary.Attributes = run.Attributes; run.Unserved > 0 {
+			summary.Reason, summary.Detail = protocol.Unserved, describeUnserved(unserved[run.Unserved-1])
+		}
 		reply.Runs = append(reply.Runs, summary)
 	}
 	return reply, n.engine.storeError(ctx, err)

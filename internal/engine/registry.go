@@ -138,15 +138,16 @@ func (n *Namespace) Enrol(ctx context.Context, r protocol.Registration) (protoco
 		return protocol.None{}, err
 	}
 	e, w := n.engine, &store.Worker{ID: r.Worker, Queue: r.Queue, Runtime: "go", Workflows: r.Workflows, Activities: r.Activities, Contracts: r.Contracts}
+	w.BuildID, w.Definitions = r.Build, r.Definitions
 	defer e.workersChanged()
 	e.registry.touched.Add(workerKey{n.name, w.ID}, e.now())
 	return protocol.None{}, e.storeError(ctx, cmp.Or(e.store.PutWorker(ctx, n.name, w, e.now()), e.store.RemoveSilentWorkers(ctx, e.now().Add(-keepSilentWorkers))))
 }
 
-// touchLazily is how a Go worker is heard from: when it takes work, so that an idle one costs nothing.
+// touchLazily is how a Go worker is heard from: when it has work, so that an idle one costs nothing.
 func (n *Namespace) touchLazily(id string) {
 	e, key := n.engine, workerKey{n.name, id}
-	if last, _ := e.registry.touched.Get(key); id != "" && e.now().Sub(last).Abs() >= currentWithin/4 {
+	if last, _ := e.registry.touched.Get(key); id != "" && e.now().Sub(last).Abs() >= store.ReportEvery {
 		e.registry.touched.Add(key, e.now())
 		e.spawn(func(ctx context.Context) { _, _ = n.Touch(ctx, id) }) // its next task tries again
 	}

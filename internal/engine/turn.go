@@ -176,7 +176,7 @@ func (t *turn) dispatch() {
 		if task.Kind() == protocol.WorkflowTask {
 			preferred = t.lastWorker
 		}
-		if p := t.engine.dispatcher.Reserve(store.LineOf(t.key.Namespace, task), preferred); p != nil {
+		if p := t.engine.dispatcher.Reserve(store.LineOf(&t.state.Run, task), preferred); p != nil {
 			t.grant(step, p)
 		}
 	}

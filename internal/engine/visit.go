@@ -20,6 +20,7 @@ type Visit struct {
 	kernel.Terms
 	Kind  protocol.TaskKind
 	Queue string
+	Build string
 	Names []string
 	// Others ends the poll when a task of the other kind with one of these names
 	// may be waiting. It is for a worker that polls for each kind in turn.
@@ -40,7 +41,7 @@ func (n *Namespace) Take(ctx context.Context, v Visit) (*protocol.Task, error) {
 			return task, err
 		}
 	}
-	p := e.dispatcher.Visit(n.name, v.Terms, protocol.PollRequest{Kind: v.Kind, Queue: v.Queue, Names: v.Names, Slots: 1}, v.Others)
+	p := e.dispatcher.Visit(n.name, v.Terms, protocol.PollRequest{Kind: v.Kind, Queue: v.Queue, Build: v.Build, Names: v.Names, Slots: 1}, v.Others)
 	tasks, err := n.awaitTasks(ctx, p, v.Until)
 	tasks = append(tasks, p.Leave()...)
 	switch {

@@ -85,6 +85,15 @@ const (
 	TypeWorkflowContinuedAsNew   Type = 54
 	TypeMemoUpserted             Type = 55
 	TypeSearchAttributesUpserted Type = 56
+
+	TypeWorkflowPaused   Type = 57
+	TypeWorkflowResumed  Type = 58
+	TypeRetryRequested   Type = 59
+	TypeRepairRequested  Type = 60
+	TypeWorkflowMoved    Type = 61
+	TypeWorkflowImported Type = 62
+	TypeWorkflowForked   Type = 63
+	TypeForkStarted      Type = 64
 )
 
 var types = [...]struct {
@@ -149,6 +158,15 @@ var types = [...]struct {
 	TypeWorkflowContinuedAsNew:   {"WorkflowContinuedAsNew", newBody[WorkflowContinuedAsNew]},
 	TypeMemoUpserted:             {"MemoUpserted", newBody[MemoUpserted]},
 	TypeSearchAttributesUpserted: {"SearchAttributesUpserted", newBody[SearchAttributesUpserted]},
+
+	TypeWorkflowPaused:   {"WorkflowPaused", newBody[WorkflowPaused]},
+	TypeWorkflowResumed:  {"WorkflowResumed", newBody[WorkflowResumed]},
+	TypeRetryRequested:   {"RetryRequested", newBody[RetryRequested]},
+	TypeRepairRequested:  {"RepairRequested", newBody[RepairRequested]},
+	TypeWorkflowMoved:    {"WorkflowMoved", newBody[WorkflowMoved]},
+	TypeWorkflowImported: {"WorkflowImported", newBody[WorkflowImported]},
+	TypeWorkflowForked:   {"WorkflowForked", newBody[WorkflowForked]},
+	TypeForkStarted:      {"ForkStarted", newBody[ForkStarted]},
 }
 
 func newBody[T any, P interface {

@@ -20,6 +20,7 @@ type WorkflowCancelled struct{ Cancellation }
 // WorkflowTerminated closes a run that was terminated.
 type WorkflowTerminated struct {
 	Reason string `cbor:"1,keyasint,omitempty"`
+	Next   RunID  `cbor:"2,keyasint,omitzero"` // the fork that replaces it
 }
 
 // WorkflowTimedOut closes a run that was still open at a deadline.

@@ -24,6 +24,8 @@ type WorkflowStarted struct {
 	// Go code starts after them.
 	Preloaded   int64 `cbor:"18,keyasint,omitempty"`
 	EventBudget int64 `cbor:"19,keyasint,omitempty"` // if the engine's limit called for a smaller one
+
+	Lineage Lineage `cbor:"20,keyasint,omitempty"`
 }
 
 // An Origin is how a workflow was first started, so that a repeat can be recognised.

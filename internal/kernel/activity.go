@@ -11,6 +11,7 @@ import (
 type activity struct {
 	*history.ActivityScheduled
 	attempt   int          // the latest to have started
+	forgiven  int          // how many of them were before the run was forked
 	underWay  bool         // whether that attempt has yet to end
 	retryAt   history.Time // if it has ended, when the next may start
 	lastError string
@@ -92,7 +93,7 @@ func (t *transition) endAttempt(a *activity, result protocol.Result) {
 		t.record(&history.ActivityCompleted{ActivityRef: a.ActivityRef, Attempt: a.attempt, Result: result.Value, Schema: result.Schema})
 	} else if a.cancelling {
 		t.record(&history.ActivityCancelled{ActivityRef: a.ActivityRef, Attempt: a.attempt})
-	} else if delay, again := a.retryDelay(t.Run.ID, result); again {
+	} else if delay, again := a.retryDelay(t.Run.ID, a.attempt, result); again {
 		t.record(&history.ActivityRetryScheduled{
 			ActivityRef: a.ActivityRef, Attempt: a.attempt, Failure: *result.Failure, RetryAt: t.now.Add(delay), Progress: result.Progress,
 		})

@@ -47,6 +47,7 @@ func (t *transition) requestCancel(why history.Cancellation, cleanup time.Durati
 	t.fireDeadlines()
 	t.releaseInbox()
 	t.record(&history.CooperativeCancellationRequested{Cancellation: why, Deadline: t.now.Add(cleanup)})
+	t.requeueAll(Task.isHeld) // it ends any pause, or the code could not clean up in time
 	if task := t.tasks[workflowStep]; t.Run.Seen == 0 && t.lastStep == 0 && t.started.Origin == nil && (task == nil || task.HeartbeatAt == 0) && t.Run.Parked == nil {
 		t.closeCancelled()
 	}

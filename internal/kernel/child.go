@@ -28,11 +28,18 @@ func (t *transition) startChild(c *protocol.StartChild) {
 		scheduled.OnClose = cmp.Or(scheduled.OnClose, history.Abandon)
 	}
 	t.record(&scheduled)
-	sent := scheduled
-	if sent.Terms.Context == nil && c.Relation != history.Joined {
-		sent.Terms.Context = t.started.Terms.Context
+	t.sendStart(scheduled)
+}
+
+func (t *transition) sendStart(c history.ChildWorkflowScheduled) {
+	if c.Terms.Context == nil && c.Relation != history.Joined {
+		c.Terms.Context = t.started.Terms.Context
 	}
-	t.Sent = append(t.Sent, Message{To: sent.WorkflowID, Link: t.link(c.Step), Start: &sent})
+	m := Message{To: c.WorkflowID, Link: t.link(c.Step), Start: &c}
+	if c.Relation == history.Child {
+		m.Build, m.Lineage = t.Run.BuildOn(c.Queue), t.started.Lineage
+	}
+	t.Sent = append(t.Sent, m)
 }
 
 func (s *State) link(step int) history.Link {
@@ -42,7 +49,7 @@ func (s *State) link(step int) history.Link {
 func (t *transition) hear(c child, m Message) {
 	t.fireDeadlines()
 	switch {
-	case m.Started != nil:
+	case m.Started != nil && c.RunID.IsZero():
 		t.record(&history.ChildRunStarted{ChildRef: c.ChildRef, ChildRun: *m.Started})
 	case m.Closed != nil:
 		t.closeChild(c, *m.Closed)

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,7 +14,7 @@ func (r *Run) Summary() protocol.Summary {
 	summary := protocol.Summary{
 		RunRef: protocol.RunRef{WorkflowID: r.WorkflowID, RunID: r.ID}, Workflow: r.Workflow, Queue: r.Queue, BusinessKey: r.BusinessKey,
 		Status: r.Status, StartedAt: r.StartedAt, ClosedAt: r.ClosedAt, Events: r.Last, Begun: r.Seen > 0,
-		Number: r.Number, Current: r.Successor == 0,
+		Number: r.Number, Current: r.Successor == 0, Reason: r.Reason, Detail: r.Detail, Build: r.Build, Foreign: r.Profile != Native,
 	}
 	if r.Parked != nil {
 		summary.Parked = &r.Parked.Fault
@@ -30,6 +31,14 @@ func (s *State) Describe() protocol.Description {
 		Terms: s.started.Terms, Parent: s.started.Parent, Children: slices.Clone(s.family), CancelBy: s.cancelBy(),
 	}
 	d.Attributes = s.tags.Attributes
+	for _, step := range slices.Sorted(maps.Keys(s.tasks)) {
+		if task := s.tasks[step]; !task.isWatch() {
+			d.Tasks = append(d.Tasks, protocol.TaskState{Step: step, Worker: task.Holder.Worker, ExpiresAt: task.ExpiresAt})
+		}
+	}
+	for _, e := range s.interventions {
+		d.Interventions = append(d.Interventions, describeIntervention(e))
+	}
 	for _, position := range s.leftovers() {
 		if signal, ok := s.unhandled[position].(*history.SignalReceived); ok {
 			d.Unhandled = append(d.Unhandled, signal.Name)
@@ -54,12 +63,7 @@ func (s *State) Budget() history.Budget { return s.budget }
 func (s *State) pending() []protocol.PendingStep {
 	var steps []protocol.PendingStep
 	for step, a := range s.activities {
-		kind, name := protocol.KindActivity, a.Name
-		if what, which, watches := strings.Cut(a.Topic, " "); watches {
-			kind, name = protocol.StepKind(what), which
-		} else if a.Local {
-			kind = protocol.KindStep
-		}
+		kind, name := kindOfActivity(a.ActivityScheduled)
 		task, ok := s.Task(step)
 		if !ok {
 			task.Progress = a.progress

@@ -17,8 +17,11 @@ type folded struct {
 	lastNews int64 // the position of the last event that workflow code must be woken for
 
 	activities       map[int]*activity
-	queuedActivities int // how many of them are not Steps
-	stepsUnderWay    int // attempts of local activities that have started and not ended, but for watchers
+	queuedActivities int          // how many of them are not Steps
+	stepsUnderWay    int          // attempts of local activities that have started and not ended, but for watchers
+	effects, stores  int          // how many of them watch one
+	troubled         map[int]bool // those that have had a failed attempt
+	lastTroubled     int
 	timers           map[int]*history.TimerRef
 	waits            map[int]*history.SignalWaitOpened
 	conditions       map[int]condition
@@ -40,6 +43,11 @@ type folded struct {
 	failures     map[int]history.FailureHandled // by step, as each would be recorded
 	groups       map[groupKey]int               // how many steps of each have yet to succeed
 	cancellation history.Event                  // the cooperative request, if there has been one
+
+	pause         *history.WorkflowPaused
+	fork          *history.ForkStarted
+	importedAs    string
+	interventions []history.Event // the latest; replaced, never changed in place
 
 	payloadBytes int
 }
@@ -70,7 +78,9 @@ func (s *State) fold(e history.Event) {
 		s.payloadBytes = len(s.started.Input) + len(s.started.Memo) + e.Size()
 
 	case *history.CooperativeCancellationRequested:
-		s.cancellation, s.lastNews = e, e.Seq
+		s.cancellation, s.pause, s.lastNews = e, nil, e.Seq
+	case intervention:
+		s.foldIntervention(e)
 	case *history.JoinRequested:
 		s.joiners = append(s.joiners, body.Link)
 	case *history.StepCancelRequested:
@@ -87,7 +97,7 @@ func (s *State) fold(e history.Event) {
 	case *history.ActivityScheduled:
 		put(&s.activities, body.Step, &activity{ActivityScheduled: body, scheduledAt: e.Time})
 		s.payloadBytes += len(body.Input)
-		if !body.Local {
+		if s.countTopic(body.Topic, 1); !body.Local {
 			s.queuedActivities++
 		}
 	case *history.ActivityStarted:
@@ -100,6 +110,8 @@ func (s *State) fold(e history.Event) {
 		s.attemptEnded(a)
 		a.attempt, a.retryAt, a.lastError, a.progress = body.Attempt, body.RetryAt, excerpt(body.Failure.Message), string(body.Progress)
 		s.deadlines.set(body.Step, body.RetryAt)
+		put(&s.troubled, body.Step, true)
+		s.lastTroubled = body.Step
 	case *history.ActivityHeartbeatRecorded:
 		s.activities[body.Step].hasBeaten = true
 	case *history.ActivityCompleted:
@@ -159,8 +171,9 @@ func (s *State) attemptEnded(a *activity) {
 func (s *State) activityClosed(step int) {
 	a := s.activities[step]
 	s.attemptEnded(a)
+	s.troubleEnded(step)
 	s.payloadBytes -= len(a.Input)
-	if !a.Local {
+	if s.countTopic(a.Topic, -1); !a.Local {
 		s.queuedActivities--
 	}
 	delete(s.activities, step)

@@ -45,6 +45,8 @@ type Superseded struct {
 type Env struct {
 	NewRunID func(now history.Time) history.RunID
 	Limits   protocol.Limits
+	// BuildFor, if set, returns the build that a new run is pinned to. before is that of the run it follows.
+	BuildFor func(namespace, queue, before string) string
 }
 
 // Apply changes the state in place. An input that changes anything raises the
@@ -73,28 +75,38 @@ type transition struct {
 	now history.Time
 
 	writable *protocol.StoreWrite // the one among the commands that may take effect
+	atLimit  bool                 // whether that is why the run is being parked
 }
 
 // record appends an event to history.
 func (t *transition) record(body history.Body) {
-	t.Run.Last++
-	event := history.Event{Seq: t.Run.Last, Time: t.now, Body: body}
-	t.Events = append(t.Events, event)
-	t.fold(event)
+	event := history.Event{Seq: t.Run.Last + 1, Time: t.now, Body: body}
+	t.copy(event)
 	if ending := history.Ends(body); ending.Groups != nil {
 		t.resolveSelection(event, ending)
 	}
+}
+
+// copy appends one that is whole already.
+func (t *transition) copy(e history.Event) {
+	t.Run.Last, t.Events = e.Seq, append(t.Events, e)
+	t.fold(e)
 }
 
 // settle keeps the promise that an open run always has something to wake it.
 func (t *transition) settle() {
 	t.admitInbox()
 	if t.Open() && t.tasks[workflowStep] == nil && t.needsWorkflowTask() && !t.isDelayed(t.now) && !t.parkIfTooLong() {
-		t.putTask(Task{Step: workflowStep, Name: t.Run.Workflow, Queue: t.Run.Queue, ReadyAt: t.now})
+		t.offerWorkflowTask()
 	}
 	t.retimeChanged()
 	t.suspendTimeouts()
 	t.Run.WakeAt = t.nextAlarm()
+	t.Run.Reason, t.Run.Detail = t.reason()
+}
+
+func (t *transition) offerWorkflowTask() {
+	t.putTask(Task{Step: workflowStep, Name: t.Run.Workflow, Queue: t.Run.Queue, ReadyAt: t.now})
 }
 
 func (s *State) needsWorkflowTask() bool {

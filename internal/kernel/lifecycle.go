@@ -69,7 +69,7 @@ func (t *transition) fail(failure history.Failure) {
 // the workflow then hears only of that.
 func (t *transition) closeOrRetry(status protocol.Status, outcome history.Body, failure *history.Failure, next *history.RunID) {
 	again := *t.started
-	again.Retries, again.RetryOf, again.ContinuedFrom = again.Retries+1, t.Run.ID, history.RunID{}
+	again.Retries, again.RetryOf, again.ContinuedFrom, again.Lineage = again.Retries+1, t.Run.ID, history.RunID{}, nil
 	delay, retries := retryDelay(again.Terms.Retry, t.Run.ID, workflowStep, again.Retries, protocol.Result{Failure: failure})
 	again.BeginAt = t.now.Add(delay)
 	if !retries || t.cancellation.Body != nil || again.Execution != 0 && again.BeginAt >= again.Execution {
@@ -85,14 +85,18 @@ func (t *transition) closeOrRetry(status protocol.Status, outcome history.Body, 
 func (t *transition) close(status protocol.Status, outcome history.Body) {
 	t.end(status, outcome)
 	t.failOpenUpdates()
+	t.reportToAll()
+	if status != protocol.Cancelled && status != protocol.Terminated {
+		t.restartForSignals()
+	}
+}
+
+func (t *transition) reportToAll() {
 	if parent := t.started.Parent; parent != nil {
 		t.report(*parent)
 	}
 	for _, link := range t.joiners {
 		t.report(link)
-	}
-	if status != protocol.Cancelled && status != protocol.Terminated {
-		t.restartForSignals()
 	}
 }
 
@@ -105,7 +109,7 @@ func (t *transition) end(status protocol.Status, outcome history.Body) {
 	for _, audit := range applied {
 		t.record(audit)
 	}
-	t.Run.Status, t.Run.ClosedAt = status, t.now
+	t.Run.Status, t.Run.ClosedAt, t.Run.Reason, t.Run.Detail = status, t.now, "", ""
 	t.setParked(nil)
 	for _, step := range slices.Sorted(maps.Keys(t.tasks)) {
 		t.recall(step)
@@ -134,7 +138,7 @@ func (r *Run) OutcomeIn(body history.Body) (outcome protocol.Outcome, closes boo
 	case *history.WorkflowCancelled:
 		outcome.Failure = event.Failure()
 	case *history.WorkflowTerminated:
-		outcome.Failure = event.Failure()
+		outcome.Failure, outcome.Next = event.Failure(), event.Next
 	default:
 		return outcome, false
 	}

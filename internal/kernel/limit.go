@@ -60,6 +60,7 @@ func (t *transition) withinLimits(commands []protocol.Command) []protocol.Comman
 					kept = append(kept, later)
 				}
 			}
+			t.atLimit = true
 			return append(kept, &protocol.Park{Fault: protocol.Fault{Reason: err.Error() + remedy(command)}})
 		}
 	}
@@ -82,6 +83,7 @@ func (t *transition) parkIfTooLong() bool {
 		return false
 	}
 	reason := fmt.Sprintf("the history has reached its limit of %d events; raise the limit to let the run go on", t.env.Limits.HistoryEvents)
+	t.atLimit = true
 	t.park(protocol.Fault{Reason: reason}, t.Run.Parked)
 	return true
 }

@@ -20,6 +20,7 @@ type Parked struct {
 	Fault    protocol.Fault `cbor:"1,keyasint"`
 	Failures int            `cbor:"2,keyasint,omitempty"` // since it was last resumed
 	RetryAt  history.Time   `cbor:"3,keyasint,omitempty"` // zero while it is being tried
+	AtLimit  bool           `cbor:"4,keyasint,omitempty"`
 }
 
 func (t *transition) park(fault protocol.Fault, before *Parked) {
@@ -28,11 +29,11 @@ func (t *transition) park(fault protocol.Fault, before *Parked) {
 		failures += before.Failures
 	}
 	t.removeTask(workflowStep)
-	t.setParked(&Parked{fault, failures, t.now.Add(backoff(firstParkDelay, maxParkDelay, 2, failures))})
+	t.setParked(&Parked{fault, failures, t.now.Add(backoff(firstParkDelay, maxParkDelay, 2, failures)), t.atLimit})
 }
 
 func (t *transition) retryParked() {
-	t.setParked(&Parked{Fault: t.Run.Parked.Fault, Failures: t.Run.Parked.Failures})
+	t.setParked(&Parked{Fault: t.Run.Parked.Fault, Failures: t.Run.Parked.Failures, AtLimit: t.Run.Parked.AtLimit})
 }
 
 // Resume tries a parked run again now, because new code may have arrived.
@@ -41,7 +42,7 @@ type Resume struct{}
 
 func (Resume) apply(t *transition) error {
 	if parked := t.Run.Parked; parked != nil && parked.Failures > 0 && !t.isTooLong() {
-		t.setParked(&Parked{Fault: parked.Fault})
+		t.setParked(&Parked{Fault: parked.Fault, AtLimit: parked.AtLimit})
 	}
 	return nil
 }

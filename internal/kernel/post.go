@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"slices"
+
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
@@ -20,6 +22,12 @@ type Message struct {
 
 	Send      *history.MessageSent      `cbor:"6,keyasint,omitempty"`
 	Delivered *history.MessageDelivered `cbor:"7,keyasint,omitempty"`
+	// Inquiry is a join that leaves the step waiting if there is no such workflow yet.
+	Inquiry bool `cbor:"8,keyasint,omitempty"`
+
+	// These are the parent's, for a child's Start.
+	Build   string          `cbor:"9,keyasint,omitempty"`
+	Lineage history.Lineage `cbor:"10,keyasint,omitempty"`
 
 	Door Door `cbor:"-"` // for a Send
 }
@@ -49,7 +57,11 @@ func (Message) needsNoRun() {}
 func (m Message) apply(t *transition) error {
 	switch {
 	case m.Creates():
-		t.startFor(m.Link, m.Start)
+		t.startFor(m)
+	case m.Inquiry:
+		if t.Exists() {
+			t.join(m.Link)
+		}
 	case m.Start != nil:
 		t.join(m.Link)
 	case m.Send != nil:
@@ -60,7 +72,7 @@ func (m Message) apply(t *transition) error {
 			t.record(m.Delivered)
 		}
 	case m.Stop != nil:
-		if t.Open() && t.started.Parent != nil && *t.started.Parent == m.Link {
+		if t.Open() && t.started.Parent != nil && t.started.Parent.WorkflowID == m.Link.WorkflowID && t.reportsTo(m.Link) {
 			t.obey(*m.Stop)
 		}
 	default:
@@ -80,13 +92,22 @@ func (t *transition) refuse(link history.Link, kind string, err error) {
 	t.reply(link, Message{Closed: &ClosedReport{Status: protocol.Failed, Failure: &history.Failure{Type: kind, Message: err.Error()}}})
 }
 
-func (t *transition) startFor(link history.Link, c *history.ChildWorkflowScheduled) {
+// startFor lets a fork take over the child of a run that it was copied from, or start again
+// one that did not complete.
+func (t *transition) startFor(m Message) {
+	link, c := m.Link, m.Start
+	inherited := t.Exists() && t.started.Parent != nil && m.Lineage.Has(t.started.Parent.RunID) && t.firstWorkflow() == c.Workflow
+	if inherited && (t.Open() || t.Run.Status == protocol.Completed) {
+		t.reply(link, Message{Started: new(t.asChild())})
+		t.join(link)
+		return
+	}
 	start := Start{StartRequest: protocol.StartRequest{WorkflowID: t.Run.WorkflowID, Workflow: c.Workflow, Queue: c.Queue, Input: c.Input, Terms: c.Terms, Tags: c.Tags}}
 	var err error
 	if c.Relation == history.Child {
-		start.parent = &link
+		start.parent, start.build = &link, m.Build
 	}
-	if t.isFreeFor(start) {
+	if inherited || t.isFreeFor(start) {
 		start.RunID = t.env.NewRunID(t.now)
 		t.begin(start)
 	} else if err = t.matches(start); err == nil && c.Relation == history.Child {
@@ -107,11 +128,15 @@ func (t *transition) join(link history.Link) {
 	switch {
 	case !t.Exists():
 		t.refuse(link, "WorkflowNotFound", t.Run.Is(history.RunID{}))
-	case t.Open():
-		t.record(&history.JoinRequested{Link: link})
-	default:
+	case !t.Open():
 		t.report(link)
+	case !t.reportsTo(link):
+		t.record(&history.JoinRequested{Link: link})
 	}
+}
+
+func (s *State) reportsTo(link history.Link) bool {
+	return s.started.Parent != nil && *s.started.Parent == link || slices.Contains(s.joiners, link)
 }
 
 // report tells a waiting step how the run closed.

@@ -12,8 +12,8 @@ import (
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
-func (a *activity) retryDelay(run history.RunID, failed protocol.Result) (time.Duration, bool) {
-	return retryDelay(a.Retry, run, a.Step, a.attempt, failed)
+func (a *activity) retryDelay(run history.RunID, attempt int, failed protocol.Result) (time.Duration, bool) {
+	return retryDelay(a.Retry, run, a.Step, attempt-a.forgiven, failed)
 }
 
 // retryDelay returns how long to wait after the failed attempt, if another is

@@ -12,7 +12,7 @@ import (
 func delayAfter(t *testing.T, policy history.RetryPolicy, run history.RunID, attempt int) time.Duration {
 	t.Helper()
 	a := activity{ActivityScheduled: &history.ActivityScheduled{Retry: &policy}, attempt: attempt}
-	delay, again := a.retryDelay(run, protocol.Result{Failure: &history.Failure{}})
+	delay, again := a.retryDelay(run, a.attempt, protocol.Result{Failure: &history.Failure{}})
 	if !again {
 		t.Fatalf("%+v gave up after attempt %d", policy, attempt)
 	}
@@ -86,7 +86,7 @@ func TestFinalTypesMatchTypeOrClass(t *testing.T) {
 		{history.Failure{Type: "Frozen", Class: "stock.Frozen"}, true},
 		{history.Failure{}, true},
 	} {
-		if _, again := a.retryDelay(testRun, protocol.Result{Failure: &test.failure, RetryAfter: time.Second}); again != test.again {
+		if _, again := a.retryDelay(testRun, a.attempt, protocol.Result{Failure: &test.failure, RetryAfter: time.Second}); again != test.again {
 			t.Errorf("%s: retried is %v", show(test.failure), again)
 		}
 	}

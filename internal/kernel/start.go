@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/perdure-dev/perdure/internal/history"
@@ -14,6 +15,7 @@ type Start struct {
 	// Signals is how many its commit also holds, which the code sees before it begins.
 	Signals int
 	parent  *history.Link
+	build   string // its parent's
 }
 
 func (Start) needsNoRun() {}
@@ -82,7 +84,8 @@ func (t *transition) begin(in Start) {
 		Workflow: in.Workflow, Queue: in.Queue, Input: in.Input, Tags: in.Tags,
 		Deadlines: history.Deadlines{Run: deadline(from, in.RunTimeout), Execution: deadline(from, in.ExecutionTimeout)},
 		Terms:     in.Terms, Parent: in.parent, BeginAt: beginAt, RequestID: in.RequestID, Preloaded: int64(in.Signals),
-	})
+	}, "")
+	t.Run.Build = cmp.Or(in.build, t.Run.Build)
 }
 
 func deadline(from history.Time, timeout time.Duration) history.Time {
@@ -92,25 +95,31 @@ func deadline(from history.Time, timeout time.Duration) history.Time {
 	return from.Add(timeout)
 }
 
-// open makes a new run the instance's. Its version goes on from the last one's.
-func (t *transition) open(id history.RunID, started *history.WorkflowStarted) {
+// open begins a new run. build is that of the run which it carries on from.
+func (t *transition) open(id history.RunID, started *history.WorkflowStarted, build string) {
+	if budget := max(int64(t.env.Limits.HistoryEvents/5), 1); budget < history.EventBudget {
+		started.EventBudget = budget
+	}
+	t.makeWay(id, started, build)
+	t.record(started)
+	t.noteAttributes()
+}
+
+// makeWay makes a run with no events the instance's. Its version goes on from the last one's.
+func (t *transition) makeWay(id history.RunID, started *history.WorkflowStarted, build string) {
 	last := t.Run
 	if t.Exists() {
 		t.Previous = &Superseded{last, t.Events, t.Tasks, t.Outcome(), t.Attributes, t.requests}
 		t.Previous.Run.Version, t.Previous.Run.Successor, t.Previous.Run.WakeAt = last.Version+1, id.Key(), 0
 		t.Events, t.Tasks, t.Attributes = nil, nil, nil
 	}
-	if len(started.Attributes) > 0 {
-		t.Attributes = &started.Attributes
-	}
-	if budget := max(int64(t.env.Limits.HistoryEvents/5), 1); budget < history.EventBudget {
-		started.EventBudget = budget
+	if t.env.BuildFor != nil {
+		build = t.env.BuildFor(last.Namespace, started.Queue, build)
 	}
 	*t.State = State{Run: Run{
 		Key: last.Key, ID: id, Workflow: started.Workflow, Queue: started.Queue, BusinessKey: started.BusinessKey,
-		StartedAt: t.now, Number: last.Number + 1, Version: last.Version, Status: protocol.Running,
+		StartedAt: t.now, Number: last.Number + 1, Version: last.Version, Status: protocol.Running, Build: build,
 	}}
-	t.record(started)
 }
 
 // delayEnds returns when the code of a delayed run is first due, or zero once it has been.

@@ -32,6 +32,18 @@ type Run struct {
 	WakeAt    history.Time // when a Tick next has something to do
 	Parked    *Parked      // replaced, never changed in place
 	Successor int64        // the key of the next run of its id, or zero
+
+	Build  string // whose workers alone take its tasks, if it is pinned
+	Reason protocol.Reason
+	Detail string
+}
+
+// BuildOn returns the build that the run's work on a queue is pinned to. Another queue has builds of its own.
+func (r *Run) BuildOn(queue string) string {
+	if queue != r.Queue {
+		return ""
+	}
+	return r.Build
 }
 
 // Is returns a refusal unless r has been started and has that id. The zero id

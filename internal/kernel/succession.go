@@ -34,7 +34,7 @@ func (t *transition) handOver(status protocol.Status, outcome history.Body, id h
 	t.releaseInbox()
 	t.dropExpired()
 	t.end(status, outcome)
-	last, joiners, cancellation := t.Run, t.joiners, t.cancellation.Body
+	last, joiners, cancellation, pause := t.Run, t.joiners, t.cancellation.Body, t.pause
 	preloaded := t.cursors()
 	var rest []history.Message
 	for _, message := range t.passOn(id, func(m history.Message) bool { return !m.Route().Pinned }) {
@@ -50,7 +50,7 @@ func (t *transition) handOver(status protocol.Status, outcome history.Body, id h
 	}
 
 	next.Preloaded = int64(len(preloaded))
-	t.open(id, next)
+	t.open(id, next, last.BuildOn(next.Queue))
 	if next.Workflow == last.Workflow && next.Queue == last.Queue {
 		t.Run.Profile = last.Profile
 	}
@@ -65,6 +65,9 @@ func (t *transition) handOver(status protocol.Status, outcome history.Body, id h
 	}
 	if cancellation != nil {
 		t.record(cancellation)
+	}
+	if pause != nil {
+		t.record(pause)
 	}
 }
 

@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/perdure-dev/perdure/internal/history"
@@ -62,6 +64,16 @@ func (s *State) Task(step int) (Task, bool) {
 	return Task{}, false
 }
 
+// WaitingTasks returns those that are left for a worker to take, in order.
+func (s *State) WaitingTasks() (tasks []Task) {
+	for _, step := range slices.Sorted(maps.Keys(s.tasks)) {
+		if task := *s.tasks[step]; task.Waits() {
+			tasks = append(tasks, task)
+		}
+	}
+	return tasks
+}
+
 // Assignment returns a leased task as its worker is given it, without events.
 func (s *State) Assignment(step int) protocol.Task {
 	task := s.tasks[step]
@@ -72,6 +84,7 @@ func (s *State) Assignment(step int) protocol.Task {
 	if a := s.activities[step]; a != nil {
 		given.Input, given.Attempt, given.Context = a.Input, a.attempt, s.started.Terms.Context
 		given.Progress, given.HeartbeatTimeout = task.progress(), a.Timeouts.Heartbeat
+		given.Ancestor = s.started.Lineage.Owner(step, history.Run{}).RunID
 	} else {
 		given.Seen, given.Briefing, given.Awake = s.Run.Seen, s.briefing(), s.Awake()
 	}
@@ -202,6 +215,9 @@ func (t *transition) requeue(step int) {
 }
 
 func (t *transition) putTask(task Task) {
+	if t.pause != nil && task.Waits() {
+		task.Fence = heldFence
+	}
 	t.setTask(task)
 	t.Tasks = append(t.Tasks, task.Step)
 }

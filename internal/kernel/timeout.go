@@ -21,7 +21,7 @@ func (s *State) nextTimeout(a *activity) (kind history.TimeoutKind, at history.T
 	}
 	consider(history.ScheduleToClose, a.scheduledAt, a.Timeouts.ScheduleToClose)
 	switch task := s.tasks[a.Step]; {
-	case task == nil:
+	case task == nil || task.isHeld():
 	case a.underWay:
 		consider(history.StartToClose, a.startedAt, a.Timeouts.StartToClose)
 		consider(history.Heartbeat, task.HeartbeatAt, a.Timeouts.Heartbeat)
@@ -66,7 +66,7 @@ func (t *transition) timeOut(a *activity) {
 	t.recall(a.Step)
 	t.removeTask(a.Step)
 	if kind != history.ScheduleToClose && !a.cancelling {
-		if delay, again := retryDelay(a.Retry, t.Run.ID, a.Step, attempt, protocol.Result{Failure: &failure}); again {
+		if delay, again := a.retryDelay(t.Run.ID, attempt, protocol.Result{Failure: &failure}); again {
 			t.record(&history.ActivityRetryScheduled{
 				ActivityRef: a.ActivityRef, Attempt: attempt, Failure: failure, RetryAt: t.now.Add(delay), Timeout: kind, Progress: task.progress(),
 			})

@@ -15,7 +15,7 @@ import (
 // A worker is told of a round only once the row is committed. So any change that its check
 // misses finds the row and begins another round, and the doze that ends the old one is ignored.
 
-func (t Task) isWatch() bool { return t.Fence < 0 }
+func (t Task) isWatch() bool { return t.Fence < 0 && !t.isHeld() }
 func (t Task) dozes() bool   { return t.isWatch() && t.ReadyAt == 0 }
 
 // Awake returns the watchers that are due a check, in order.

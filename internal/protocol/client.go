@@ -2,6 +2,8 @@ package protocol
 
 import (
 	"cmp"
+	"context"
+	"iter"
 	"slices"
 	"time"
 
@@ -154,6 +156,9 @@ type ListRequest struct {
 	WorkflowID string        // any, if empty
 	Workflow   string        // any, if empty
 	Statuses   []Status      // any, if empty
+	Reasons    []Reason      `cbor:",omitempty"` // any, if empty; or else only open runs
+	Queue      string        `cbor:",omitempty"` // any, if empty
+	Build      string        `cbor:",omitempty"` // any, if empty
 	Before     history.RunID // the Next of the page before, if there was one
 	Limit      int
 }
@@ -168,13 +173,40 @@ func (r ListRequest) Check() error {
 			return Invalid.Errorf("%.40q is not one of the statuses %v", status, Statuses)
 		}
 	}
-	return cmp.Or(checkOptionalName("workflow name", r.Workflow), checkOptionalName("workflow id", r.WorkflowID))
+	for _, reason := range r.Reasons {
+		if !slices.Contains(Reasons, reason) {
+			return Invalid.Errorf("%.40q is not one of the reasons %v", reason, Reasons)
+		}
+	}
+	return cmp.Or(checkOptionalName("workflow name", r.Workflow), checkOptionalName("workflow id", r.WorkflowID),
+		checkOptionalName("queue", r.Queue), checkOptionalName("build id", r.Build))
 }
 
 // ListReply is the page.
 type ListReply struct {
 	Runs []Summary
 	Next history.RunID // zero on the last page
+}
+
+// Runs yields all that a request matches, in pages that grow. It ends after an error.
+func Runs(ctx context.Context, e Engine, r ListRequest) iter.Seq2[Summary, error] {
+	return func(yield func(Summary, error) bool) {
+		for r.Limit = 100; ; r.Limit = MaxListSize {
+			page, err := e.List(ctx, r)
+			if err != nil {
+				yield(Summary{}, err)
+				return
+			}
+			for _, run := range page.Runs {
+				if !yield(run, nil) {
+					return
+				}
+			}
+			if r.Before = page.Next; r.Before.IsZero() {
+				return
+			}
+		}
+	}
 }
 
 // HistoryRequest asks for the events after a position.

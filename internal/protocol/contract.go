@@ -131,11 +131,16 @@ type Registration struct {
 	Queue                 string
 	Workflows, Activities []string
 	Contracts             []Contract
+	Build                 string       `cbor:",omitempty"`
+	Definitions           []Definition `cbor:",omitempty"`
 }
 
 // Check refuses a malformed registration.
 func (r Registration) Check() error {
-	err := cmp.Or(CheckName("worker id", r.Worker), CheckName("queue", r.Queue))
+	err := cmp.Or(CheckName("worker id", r.Worker), CheckName("queue", r.Queue), checkOptionalName("build id", r.Build))
+	for _, d := range r.Definitions {
+		err = cmp.Or(err, CheckName("workflow name", d.Workflow), CheckName("fingerprint", d.Fingerprint))
+	}
 	for _, name := range slices.Concat(r.Workflows, r.Activities) {
 		err = cmp.Or(err, CheckName("name", name))
 	}

@@ -1,6 +1,10 @@
 package protocol
 
-import "github.com/perdure-dev/perdure/internal/history"
+import (
+	"slices"
+
+	"github.com/perdure-dev/perdure/internal/history"
+)
 
 // Status says whether a run is open, and if not, how it closed.
 type Status string
@@ -18,6 +22,17 @@ const (
 
 // Statuses lists them all.
 var Statuses = []Status{Running, Completed, Failed, Cancelled, Terminated, TimedOut, Continued}
+
+// OnWire is what the contract calls the status. It has no word for two of them.
+func (s Status) OnWire() Status {
+	switch s {
+	case TimedOut:
+		return Failed
+	case Continued:
+		return Completed
+	}
+	return s
+}
 
 // Outcome is how a run closed.
 type Outcome struct {
@@ -43,6 +58,11 @@ type Summary struct {
 	Current     bool // whether it is the last of them
 	Begun       bool // whether workflow code has run
 	Parked      *Fault
+
+	Reason  Reason `cbor:",omitempty"`
+	Detail  string `cbor:",omitempty"` // of a reason that a person should look into
+	Build   string `cbor:",omitempty"` // that it is pinned to
+	Foreign bool   `cbor:",omitempty"` // whether its code is not Go
 }
 
 // Description is the state of a run.
@@ -58,6 +78,7 @@ type Description struct {
 	MovedAt   history.Time  // of the last event
 	Busy      bool          // whether workflow code is running, or due to
 	Pending   []PendingStep // in step order
+	Tasks     []TaskState   `cbor:",omitempty"` // in step order
 	Unhandled []string      // the name of each signal that no wait has consumed, in order
 	Updates   []OpenUpdate  // in order
 	Streams   []Stream      // by name
@@ -65,6 +86,27 @@ type Description struct {
 	Children  []Child // in step order
 	// CancelBy is when the run closes regardless, if it has been asked to cancel.
 	CancelBy history.Time
+	// Interventions are the latest things that operators have done to it, oldest first.
+	Interventions []Intervention `cbor:",omitempty"`
+}
+
+// An Intervention says who did what.
+type Intervention struct {
+	At         history.Time
+	What       string
+	By, Reason string
+}
+
+// Leased reports whether a worker has any of the run's tasks.
+func (d Description) Leased() bool {
+	return slices.ContainsFunc(d.Tasks, func(t TaskState) bool { return t.Worker != "" })
+}
+
+// A TaskState is work that a worker has, or may take.
+type TaskState struct {
+	Step      int    // zero for the run's code
+	Worker    string // empty while it waits
+	ExpiresAt history.Time
 }
 
 // An OpenUpdate is one that has no outcome yet.

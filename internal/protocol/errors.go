@@ -40,6 +40,10 @@ const (
 	Damaged Code = "stored value is missing or damaged"
 	// Unsupported means that the run's worker cannot do what is asked.
 	Unsupported Code = "not supported"
+	// Inapplicable means that the run or build is not in a state for what an operator asks.
+	Inapplicable Code = "request does not apply"
+	// BadBundle means that a history's bundle is not whole, or cannot be imported.
+	BadBundle Code = "bundle is refused"
 	// LeaseLost means that the task is finished or is another worker's.
 	LeaseLost Code = "lease is lost"
 	// Denied means that a server does not let the caller make the request.

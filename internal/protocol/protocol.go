@@ -29,6 +29,13 @@ type Engine interface {
 	// engine gives may be a reference to one.
 	Fetch(context.Context, history.Reference) (history.Payload, error)
 
+	Intervene(context.Context, InterveneRequest) (InterveneReply, error)
+	Fork(context.Context, ForkRequest) (ForkReply, error)
+	Snapshot(context.Context, RunRef) (Snapshot, error)
+	Import(context.Context, ImportRequest) (ImportReply, error)
+	Builds(context.Context, BuildsRequest) (Builds, error)
+	RollOut(context.Context, RolloutRequest) (RolloutReply, error)
+
 	ReadStore(context.Context, ReadStoreRequest) (StoreState, error)
 	WriteStore(context.Context, WriteStoreRequest) (WriteStoreReply, error)
 	ListStores(context.Context, ListStoresRequest) (StoreList, error)

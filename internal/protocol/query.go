@@ -36,6 +36,7 @@ type Question struct {
 	ID       string
 	Workflow string
 	Queue    string
+	Build    string `cbor:",omitempty"` // whose workers alone may answer
 	Status   Status
 	Through  int64 // the history to answer from ends here
 	Held     Page  // the accepted messages that have yet to follow it
@@ -46,6 +47,7 @@ type QuestionsRequest struct {
 	Queue string
 	Names []string
 	Slots int
+	Build string `cbor:",omitempty"`
 }
 
 // Questions holds them.

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -35,6 +36,13 @@ func (k StoreKey) Topic() string { return fmt.Sprintf("%s %q %q", KindStore, k.N
 
 // EffectTopic returns that of an effect's.
 func EffectTopic(id string) string { return fmt.Sprintf("%s %q", KindEffect, id) }
+
+// EffectOf returns the id of the effect whose topic that is.
+func EffectOf(topic string) (id string, ok bool) {
+	quoted, ok := strings.CutPrefix(topic, string(KindEffect)+" ")
+	id, err := strconv.Unquote(quoted)
+	return id, ok && err == nil
+}
 
 func checkTopic(topic string) error {
 	const maxSize = 2048

@@ -46,6 +46,7 @@ type Task struct {
 	Context          history.Payload // the run's
 	Progress         history.Payload // of the latest heartbeat, in any attempt
 	HeartbeatTimeout time.Duration
+	Ancestor         history.RunID `cbor:",omitzero"` // that scheduled it, if its run is a fork
 
 	// Of a workflow task:
 	Seen   int64   // workflow code has been shown the events up to here before
@@ -54,6 +55,9 @@ type Task struct {
 
 	Briefing *Briefing `cbor:"-"` // for an official worker's
 }
+
+// KeyRun returns the run that an activity's idempotency key is made from.
+func (t Task) KeyRun() history.RunID { return cmp.Or(t.Ancestor, t.RunID) }
 
 // A Briefing is what an official worker's workflow task is about.
 type Briefing struct {
@@ -72,6 +76,7 @@ type PollRequest struct {
 	Slots  int      // how many more tasks it can take
 
 	Registration string `cbor:",omitempty"` // the id under which it enrolled
+	Build        string `cbor:",omitempty"`
 }
 
 // Check refuses a malformed request.
@@ -79,7 +84,7 @@ func (r PollRequest) Check() error {
 	if r.Slots < 1 || r.Kind > ActivityTask {
 		return Invalid.Errorf("a poll needs a known kind of task and a free slot")
 	}
-	err := cmp.Or(CheckName("worker id", r.Worker), CheckName("queue", r.Queue))
+	err := cmp.Or(CheckName("worker id", r.Worker), CheckName("queue", r.Queue), checkOptionalName("build id", r.Build))
 	for _, name := range r.Names {
 		err = cmp.Or(err, CheckName("name", name))
 	}
@@ -143,7 +148,8 @@ type ReportRequest struct {
 
 // RenewRequest extends leases by [LeaseTerm].
 type RenewRequest struct {
-	Leases []Lease
+	Leases       []Lease
+	Registration string `cbor:",omitempty"`
 }
 
 // RenewReply lists the leases that need attention.

@@ -33,7 +33,10 @@ func Dial(config Config) (protocol.Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	server := &server{root: root.String(), endpoint: root.JoinPath(Path).String(), payloads: root.JoinPath(PayloadPath).String(), header: header, http: config.httpClient()}
+	server := &server{
+		root: root.String(), endpoint: root.JoinPath(Path).String(), payloads: root.JoinPath(PayloadPath).String(), imports: root.JoinPath(ImportPath).String(),
+		header: header, http: config.httpClient(),
+	}
 	return &client{batcher: batcher{server: server}, retryFor: cmp.Or(config.RetryFor, 10*time.Second)}, nil
 }
 

@@ -14,6 +14,7 @@ import (
 
 // A server is where a client's requests go.
 type server struct {
+	imports                  string
 	root, endpoint, payloads string
 	header                   http.Header
 	http                     *http.Client

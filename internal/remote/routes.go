@@ -6,7 +6,7 @@ import (
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
-// routes is the server's side of each method of [protocol.Engine] but Fetch.
+// routes is the server's side of each method of [protocol.Engine] but Fetch and Import.
 var routes = map[string]route{
 	"Start":       prompt(clients, protocol.Engine.Start),
 	"Signal":      prompt(clients, protocol.Engine.Signal),
@@ -31,6 +31,12 @@ var routes = map[string]route{
 	"Renew":       prompt(workers, protocol.Engine.Renew),
 	"Abandon":     prompt(workers, protocol.Engine.Abandon),
 	"Leave":       prompt(workers, protocol.Engine.Leave),
+
+	"Intervene": prompt(clients, protocol.Engine.Intervene),
+	"Fork":      prompt(clients, protocol.Engine.Fork),
+	"Snapshot":  prompt(clients, protocol.Engine.Snapshot),
+	"Builds":    prompt(clients, protocol.Engine.Builds),
+	"RollOut":   prompt(clients, protocol.Engine.RollOut),
 
 	"ReadStore":      prompt(clients|workers, protocol.Engine.ReadStore),
 	"WriteStore":     prompt(clients, protocol.Engine.WriteStore),

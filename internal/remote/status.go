@@ -9,8 +9,9 @@ import (
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
-// payloadRefusals has the lasting ones. We upload only valid values, so unsupported means that storage is off.
-var payloadRefusals = map[string]protocol.Code{
+// lastingRefusals are those of the routes for payloads and bundles. We upload only valid values, so unsupported means that storage is off.
+var lastingRefusals = map[string]protocol.Code{
+	"bundle_refused": protocol.BadBundle, "import_conflict": protocol.StartMismatch,
 	"external_payload_oversized": protocol.TooLarge, "external_payload_unsupported": protocol.TooLarge,
 	"external_payload_not_found": protocol.Damaged, "external_payload_expired": protocol.Damaged, "external_payload_integrity_mismatch": protocol.Damaged,
 }
@@ -26,8 +27,8 @@ func (s *server) explain(response *http.Response) error {
 		return protocol.Denied.Errorf("%s: %s", s.root, said)
 	case status >= 500, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
 		return protocol.Unavailable.Errorf("%s: %s", s.root, said)
-	case payloadRefusals[body.Reason] != "":
-		return payloadRefusals[body.Reason].Errorf("%s", said)
+	case lastingRefusals[body.Reason] != "":
+		return lastingRefusals[body.Reason].Errorf("%s", said)
 	case status >= 400 && body.Reason != "", status == http.StatusRequestEntityTooLarge:
 		return protocol.Invalid.Errorf("%s: %s", s.root, said)
 	case s.proven.Load(): // as some proxies answer while the server restarts

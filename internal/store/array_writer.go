@@ -10,15 +10,15 @@ import (
 // each column. That suits a database across a network. The functions that it
 // calls are in PostgreSQL's migrations, and take these fields in this order.
 type ArrayCall struct {
-	newRuns      [19][]any
+	newRuns      [22][]any
 	companions   [2][]any
-	changedRuns  [12][]any
+	changedRuns  [15][]any
 	checkedRuns  [2][]any
 	events       [3][]any
 	clearedInbox [1][]any
 	held         [3][]any
 	removedTasks [2][]any
-	tasks        [14][]any
+	tasks        [15][]any
 	consumed     [2][]any
 	sent         [6][]any
 

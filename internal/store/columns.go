@@ -10,12 +10,13 @@ import (
 )
 
 const runColumns = `r.run_id, r.namespace, r.workflow_id, r.workflow, r.queue, r.business_key, r.started_at, r.number,
-	r.version, r.last_event, r.seen_event, r.held, r.profile, r.status, r.closed_at, r.wake_at, r.parked, r.successor`
+	r.version, r.last_event, r.seen_event, r.held, r.profile, r.status, r.closed_at, r.wake_at, r.parked, r.build, r.reason, r.detail, r.successor`
 
 func runFields(r *kernel.Run) []any {
 	return []any{
 		runIDColumn{&r.ID}, &r.Namespace, &r.WorkflowID, &r.Workflow, &r.Queue, &r.BusinessKey, &r.StartedAt, &r.Number,
-		&r.Version, &r.Last, &r.Seen, &r.Held, &r.Profile, &r.Status, &r.ClosedAt, &r.WakeAt, cborColumn[*kernel.Parked]{&r.Parked}, &r.Successor,
+		&r.Version, &r.Last, &r.Seen, &r.Held, &r.Profile, &r.Status, &r.ClosedAt, &r.WakeAt, cborColumn[*kernel.Parked]{&r.Parked},
+		&r.Build, &r.Reason, &r.Detail, &r.Successor,
 	}
 }
 

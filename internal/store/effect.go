@@ -45,29 +45,31 @@ func (s *Store) Effects(ctx context.Context, namespace string, r protocol.ListEf
 // ChangeEffect stores what decide makes of the record, which is zero if there is none. If that
 // gives it its outcome, the wake-up is stored too.
 func (s *Store) ChangeEffect(ctx context.Context, id string, wakeup Wakeup, decide func(*protocol.Effect)) (e protocol.Effect, err error) {
-	owner := ownerOf(wakeup.Namespace, wakeup.Topic)
-	err = s.Transact(ctx, owner, func(ctx context.Context, tx Tx) error {
+	err = s.Transact(ctx, ownerOf(wakeup.Namespace, wakeup.Topic), func(ctx context.Context, tx Tx) error {
 		if _, err := tx.find(ctx, selectEffect, []any{wakeup.Namespace, id}, effectFields(&e)...); err != nil {
 			return err
 		}
 		before, pending := cborValue(&e), e.Outcome == nil
 		decide(&e)
-		record := cborValue(&e)
-		if bytes.Equal(record, before) {
+		if bytes.Equal(cborValue(&e), before) {
 			return nil
 		}
-		_, err := tx.exec(ctx, `INSERT INTO perdure_effects (namespace, effect_id, status, conflicts, record) VALUES ($1, $2, $3, $4, $5)
-			ON CONFLICT (namespace, effect_id) DO UPDATE SET status = excluded.status, conflicts = excluded.conflicts, record = excluded.record`,
-			wakeup.Namespace, id, string(e.Status()), len(e.Conflicts), record)
-		for _, value := range e.AllValues() {
-			if r, stored := value.Reference(); stored && err == nil {
-				err = tx.own(ctx, owner, r.ID)
-			}
-		}
+		err := tx.putEffect(ctx, wakeup.Namespace, &e, `UPDATE SET status = excluded.status, conflicts = excluded.conflicts, record = excluded.record`)
 		if err == nil && pending && e.Outcome != nil {
 			err = tx.wake(ctx, wakeup)
 		}
 		return err
 	})
 	return e, err
+}
+
+func (tx Tx) putEffect(ctx context.Context, namespace string, e *protocol.Effect, ifTaken string) error {
+	written, err := tx.exec(ctx, `INSERT INTO perdure_effects (namespace, effect_id, status, conflicts, record) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (namespace, effect_id) DO `+ifTaken, namespace, e.ID, string(e.Status()), len(e.Conflicts), cborValue(e))
+	for _, value := range e.AllValues() {
+		if r, stored := value.Reference(); stored && written && err == nil {
+			err = tx.own(ctx, ownerOf(namespace, protocol.EffectTopic(e.ID)), r.ID)
+		}
+	}
+	return err
 }

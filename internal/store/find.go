@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"math"
 
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
@@ -18,29 +19,47 @@ type Line struct {
 	Queue     string
 	Kind      protocol.TaskKind
 	Name      string
+	Build     string `json:",omitempty"` // if the handler must be of one
 }
 
+func lineFields(l *Line) []any { return []any{&l.Namespace, &l.Queue, &l.Kind, &l.Name, &l.Build} }
+
 // LineOf returns the line in which a task waits.
-func LineOf(namespace string, task kernel.Task) Line {
-	return Line{Namespace: namespace, Queue: task.Queue, Kind: task.Kind(), Name: task.Name}
+func LineOf(run *kernel.Run, task kernel.Task) Line {
+	return Line{run.Namespace, task.Queue, task.Kind(), task.Name, run.BuildOn(task.Queue)}
 }
 
 // OccupiedLines returns the lines in which tasks wait. If too many tasks do for
 // that to be quick, complete is false.
 func (s *Store) OccupiedLines(ctx context.Context) (lines []Line, complete bool, err error) {
 	const limit = 500
-	const query = `SELECT namespace, queue, kind, name, count(*) FROM (
-			SELECT namespace, queue, kind, name FROM perdure_tasks WHERE fence = 0 ORDER BY namespace, queue, kind, name LIMIT $1
-		) waiting GROUP BY namespace, queue, kind, name`
+	const query = `SELECT namespace, queue, kind, name, build, count(*) FROM (
+			SELECT namespace, queue, kind, name, build FROM perdure_tasks WHERE fence = 0 ORDER BY namespace, queue, kind, name, build LIMIT $1
+		) waiting GROUP BY namespace, queue, kind, name, build`
 	total := 0
 	err = s.Query(ctx, query, []any{limit}, func(row Row) (bool, error) {
 		var line Line
 		var tasks int
-		err := row.Scan(&line.Namespace, &line.Queue, &line.Kind, &line.Name, &tasks)
+		err := row.Scan(append(lineFields(&line), &tasks)...)
 		lines, total = append(lines, line), total+tasks
 		return true, err
 	})
 	return lines, total < limit, err
+}
+
+// Lines returns up to limit of those in which a namespace's tasks wait. It steps from one to
+// the next in the index, so their lengths do not matter.
+func (s *Store) Lines(ctx context.Context, namespace string, limit int) (lines []Line, _ error) {
+	const query = `SELECT namespace, queue, kind, name, build FROM perdure_tasks
+		WHERE fence = 0 AND namespace = $1 AND (queue, kind, name, build, ready_at) > ($2, $3, $4, $5, $6) ORDER BY queue, kind, name, build LIMIT 1`
+	for last := (Line{}); len(lines) < limit; lines = append(lines, last) {
+		next, err := first(collect(ctx, s, query, []any{namespace, last.Queue, last.Kind, last.Name, last.Build, int64(math.MaxInt64)}, lineFields))
+		if next == nil {
+			return lines, err
+		}
+		last = *next
+	}
+	return lines, nil
 }
 
 // A WaitingTask is a task that no worker has.
@@ -54,9 +73,9 @@ type WaitingTask struct {
 func (s *Store) Waiting(ctx context.Context, line Line, limit int) ([]WaitingTask, error) {
 	const query = `SELECT r.workflow_id, t.step, t.ready_at
 		FROM perdure_tasks t JOIN perdure_runs r ON r.id = t.run
-		WHERE t.fence = 0 AND t.namespace = $1 AND t.queue = $2 AND t.kind = $3 AND t.name = $4
-		ORDER BY t.ready_at, t.run, t.step LIMIT $5`
-	return collect(ctx, s, query, []any{line.Namespace, line.Queue, line.Kind, line.Name, limit},
+		WHERE t.fence = 0 AND t.namespace = $1 AND t.queue = $2 AND t.kind = $3 AND t.name = $4 AND t.build = $5
+		ORDER BY t.ready_at, t.run, t.step LIMIT $6`
+	return collect(ctx, s, query, []any{line.Namespace, line.Queue, line.Kind, line.Name, line.Build, limit},
 		func(t *WaitingTask) []any { return []any{&t.WorkflowID, &t.Step, &t.ReadyAt} })
 }
 

@@ -76,7 +76,7 @@ func NewsOf(writes []*Write) (n News) {
 		n.Add(NewsOf(w.Companions))
 		for _, task := range w.Tasks {
 			if task.Waits() {
-				n.addLine(LineOf(w.After.Namespace, task.Task))
+				n.addLine(LineOf(&w.After, task.Task))
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
 )
@@ -36,7 +37,7 @@ func TestNewsMerges(t *testing.T) {
 func TestNewsOfACommitNamesOnlyWhatAnotherEngineCanActOn(t *testing.T) {
 	lost := after(start(1, "lost"), signal("s"), put(waiting(0)))
 	lost.Lost = true
-	equal(t, store.News{Lines: []store.Line{store.LineOf(protocol.DefaultNamespace, waiting(1))}, Runs: []int64{3}}, store.NewsOf([]*store.Write{
+	equal(t, store.News{Lines: []store.Line{store.LineOf(&kernel.Run{Key: kernel.Key{Namespace: protocol.DefaultNamespace}}, waiting(1))}, Runs: []int64{3}}, store.NewsOf([]*store.Write{
 		lost,
 		start(2, "new", put(waiting(1)), put(waiting(2))),
 		after(start(3, "grown"), signal("s"), put(leased(0))),

@@ -9,8 +9,8 @@ import (
 // of basic types, which any driver takes.
 
 const insertRun = `INSERT INTO perdure_runs (id, run_id, namespace, workflow_id, workflow, queue, business_key, started_at, number,
-		version, last_event, seen_event, held, profile, status, closed_at, wake_at, parked, successor)
-	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19) ON CONFLICT DO NOTHING`
+		version, last_event, seen_event, held, profile, status, closed_at, wake_at, parked, build, reason, detail, successor)
+	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22) ON CONFLICT DO NOTHING`
 
 func (w *Write) newRun() []any {
 	r := &w.After
@@ -20,18 +20,19 @@ func (w *Write) newRun() []any {
 // SQLite rewrites the index of every column that is set, so successor seldom is.
 const (
 	setRunState = `UPDATE perdure_runs SET version = $1, last_event = $2, seen_event = $3,
-		held = $4, profile = $5, status = $6, closed_at = $7, wake_at = $8, parked = $9`
-	updateRun    = setRunState + ` WHERE successor = $10 AND id = $11 AND version = $12`
-	supersedeRun = setRunState + `, successor = $10 WHERE id = $11 AND version = $12`
+		held = $4, profile = $5, status = $6, closed_at = $7, wake_at = $8, parked = $9, build = $10, reason = $11, detail = $12`
+	updateRun    = setRunState + ` WHERE successor = $13 AND id = $14 AND version = $15`
+	supersedeRun = setRunState + `, successor = $13 WHERE id = $14 AND version = $15`
 )
 
 func (w *Write) changedRun() []any {
-	return append(w.appendState(make([]any, 0, 12)), w.key(), w.Before.Version)
+	return append(w.appendState(make([]any, 0, 15)), w.key(), w.Before.Version)
 }
 
 func (w *Write) appendState(values []any) []any {
 	r := &w.After
-	return append(values, r.Version, r.Last, r.Seen, int64(r.Held), int64(r.Profile), string(r.Status), int64(r.ClosedAt), int64(r.WakeAt), cborValue(r.Parked), r.Successor)
+	return append(values, r.Version, r.Last, r.Seen, int64(r.Held), int64(r.Profile), string(r.Status), int64(r.ClosedAt), int64(r.WakeAt), cborValue(r.Parked),
+		r.Build, string(r.Reason), r.Detail, r.Successor)
 }
 
 const insertEvents = `INSERT INTO perdure_history (run, last_event, events) VALUES ($1, $2, $3)`
@@ -48,8 +49,8 @@ func (w *Write) newlyHeld() []any {
 	return []any{w.key(), w.After.Version, batch.Bytes()}
 }
 
-const insertTask = `INSERT INTO perdure_tasks (run, step, namespace, queue, kind, name, ready_at, worker, node, poll, fence, expires_at, beat_at, progress)
-	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`
+const insertTask = `INSERT INTO perdure_tasks (run, step, namespace, queue, kind, name, ready_at, worker, node, poll, fence, expires_at, beat_at, progress, build)
+	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`
 
 func (w *Write) task(t TaskWrite) []any {
 	var progress []byte
@@ -58,7 +59,7 @@ func (w *Write) task(t TaskWrite) []any {
 	}
 	return []any{
 		w.key(), int64(t.Step), w.After.Namespace, t.Queue, int64(t.Kind()), t.Name, int64(t.ReadyAt),
-		t.Holder.Worker, t.Holder.Node, t.Holder.Poll, t.Fence, int64(t.ExpiresAt), int64(t.HeartbeatAt), progress,
+		t.Holder.Worker, t.Holder.Node, t.Holder.Poll, t.Fence, int64(t.ExpiresAt), int64(t.HeartbeatAt), progress, w.After.BuildOn(t.Queue),
 	}
 }
 

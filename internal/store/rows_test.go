@@ -56,7 +56,7 @@ func TestTheInboxKeepsItsOrderUntilItIsEmptied(t *testing.T) {
 
 func TestATaskWaitsIsLeasedAndIsRemoved(t *testing.T) {
 	onEach(t, func(f fixture) {
-		line := store.LineOf(protocol.DefaultNamespace, waiting(1))
+		line := store.LineOf(&kernel.Run{Key: kernel.Key{Namespace: protocol.DefaultNamespace}}, waiting(1))
 		wantWaiting := func(want ...store.WaitingTask) {
 			f.Helper()
 			got, err := f.Waiting(f.Context(), line, 10)

@@ -73,13 +73,17 @@ func (tx Tx) Supersede(ctx context.Context, run kernel.Run, requests map[kernel.
 	if superseded, err := tx.exec(ctx, update, run.Successor, run.Version, run.ID.Key(), run.Version-1); !superseded {
 		return false, err
 	}
-	w := Write{After: run, Requests: requests}
-	for request := range requests {
-		if _, err := tx.exec(context.WithoutCancel(ctx), insertRequest, w.request(request)...); err != nil {
-			return false, err
+	err := tx.keepRequests(context.WithoutCancel(ctx), &Write{After: run, Requests: requests})
+	return err == nil, err
+}
+
+func (tx Tx) keepRequests(ctx context.Context, w *Write) error {
+	for request := range w.Requests {
+		if _, err := tx.exec(ctx, insertRequest, w.request(request)...); err != nil {
+			return err
 		}
 	}
-	return true, nil
+	return nil
 }
 
 // Lock keeps the instance's current run as it is until the transaction ends, and returns

@@ -52,10 +52,10 @@ type Execution struct {
 	failures   []int        // the steps whose failures the code has been given since its last step
 	handled    map[int]bool // those that it has gone on from, until history says so
 
-	foreseen        map[int]history.Body // side effects and versions, by step
-	recordedThrough int                  // the last step that history is known to have
-	versions        map[string]int
-	drawing         bool // whether a side effect's function is running
+	foreseen        map[int]history.Body                     // side effects and versions, by step
+	recordedThrough int                                      // the last step that history is known to have
+	versions        map[string]history.VersionMarkerRecorded // as the code asked, with the run's answer
+	drawing         bool                                     // whether a side effect's function is running
 
 	conditions []condition // some may have ended
 	streams    map[string]stream
@@ -68,6 +68,10 @@ type Execution struct {
 	// Tags and Budget are as the code sees them.
 	Tags   history.Tags
 	Budget history.Budget
+	// Paused says that no Step may start.
+	Paused bool
+	// Changed, if set, is told of each step whose arguments are not the ones recorded.
+	Changed func(protocol.Fault)
 	// ReadAhead makes the execution a reader, whose commands go nowhere. It is called
 	// where the code needs a record that history lacks, and reports whether it has
 	// given Foresee more.
@@ -107,13 +111,21 @@ func (x *Execution) Feed(e history.Event, replaying bool) {
 	}
 	x.Budget.Add(e)
 	x.fed, x.now, x.replaying = e.Seq, max(x.now, e.Time), replaying
+	if x.Changed != nil {
+		x.compareArguments(e.Body)
+	}
 	switch body := e.Body.(type) {
 	case *history.WorkflowStarted:
 		x.Started, x.Tags, x.now = body, body.Tags, max(x.now, body.BeginAt)
 	case *history.WorkflowCompleted, *history.WorkflowFailed, *history.WorkflowContinuedAsNew:
 		x.matchEnding(body)
 	case *history.CooperativeCancellationRequested:
+		x.Paused = false
 		x.cancelScope(&x.root, body.Cancellation)
+	case *history.WorkflowPaused:
+		x.Paused = true
+	case *history.WorkflowResumed, *history.ForkStarted:
+		x.Paused = false
 	case *history.StepCancelRequested:
 		x.match(body.Step, cancelLabel(body.Target), "")
 		if target := x.steps[body.Target]; target != nil && target.work != nil {
@@ -210,6 +222,10 @@ func (x *Execution) fail(fault protocol.Fault) {
 
 // Now returns the time of the event that the code is reacting to.
 func (x *Execution) Now() time.Time { return x.now.Std() }
+
+// Identity returns the ids that the code goes by. Until a fork has retaken the steps that it
+// kept, they are the ones that its original saw.
+func (x *Execution) Identity() history.Run { return x.Started.Lineage.Owner(x.lastStep+1, x.Run) }
 
 // Replaying reports whether the code has been here before, or is being unwound.
 func (x *Execution) Replaying() bool { return x.scheduler.Stopping() || x.replaying }

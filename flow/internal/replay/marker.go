@@ -2,8 +2,11 @@ package replay
 
 import (
 	"fmt"
+	"iter"
+	"maps"
 	"math"
 
+	"github.com/perdure-dev/perdure/internal/avro"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
@@ -40,6 +43,10 @@ func (x *Execution) SideEffect(name, site string, draw func() (history.Payload, 
 	recorded, ok := x.foreseen[number].(*history.SideEffectRecorded)
 	if !ok || recorded.Name != name {
 		recorded = &history.SideEffectRecorded{Step: number, Name: name, Site: site}
+		if x.ReadAhead != nil { // a reader draws nothing, and waits for history to show the mismatch
+			recorded.Result = history.Payload(avro.NullFrame)
+			x.Wait(&x.open(nil, label{protocol.KindSideEffect, name}, site, &protocol.RecordSideEffect{SideEffectRecorded: *recorded}, true).Done)
+		}
 		x.drawing = true
 		recorded.Result, recorded.Failure = draw()
 		x.drawing = false
@@ -54,11 +61,13 @@ const Unversioned = -1
 // Version returns the run's version for a change. A new run takes the marker's.
 func (x *Execution) Version(marker history.VersionMarkerRecorded) int {
 	x.enter()
-	version, decided := x.versions[marker.ChangeID]
+	answered, decided := x.versions[marker.ChangeID]
 	if !decided {
-		version = x.decideVersion(marker)
-		put(&x.versions, marker.ChangeID, version)
+		answered = marker
+		answered.Version = x.decideVersion(marker)
+		put(&x.versions, marker.ChangeID, answered)
 	}
+	version := answered.Version
 	if version < marker.Min || version > marker.Max {
 		x.Park(protocol.Fault{
 			Reason: fmt.Sprintf("the run has version %d of change %q, and the code supports only %d to %d", version, marker.ChangeID, marker.Min, marker.Max),
@@ -66,6 +75,11 @@ func (x *Execution) Version(marker history.VersionMarkerRecorded) int {
 		})
 	}
 	return version
+}
+
+// Versions yields each change that the code has asked about.
+func (x *Execution) Versions() iter.Seq[history.VersionMarkerRecorded] {
+	return maps.Values(x.versions)
 }
 
 func (x *Execution) decideVersion(marker history.VersionMarkerRecorded) int {

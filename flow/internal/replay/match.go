@@ -70,3 +70,25 @@ func (x *Execution) failMissing(recorded string) {
 	}
 	x.fail(fault)
 }
+
+// compareArguments looks at a step that history is about to confirm. Replay does not need them to agree.
+func (x *Execution) compareArguments(body history.Body) {
+	number, _ := history.Opens(body)
+	step := x.steps[number]
+	if step == nil {
+		return
+	}
+	was, is := argumentsOf(body), argumentsOf(step.opening.command)
+	if was != nil && is != nil && !was.Equal(is) {
+		x.Changed(protocol.Fault{Reason: "the code gives a step other arguments than it was given", Attempted: step.String(), Site: step.site})
+	}
+}
+
+// argumentsOf takes an event or a command, and returns nil if it has none.
+func argumentsOf[T any](opening T) history.Payload {
+	switch o := any(opening).(type) {
+	case *history.ActivityScheduled, *history.ChildWorkflowScheduled, *history.MessageSent, *protocol.ScheduleActivity, *protocol.StartChild, *protocol.SendMessage:
+		return *o.(history.Carrier).Values()[0]
+	}
+	return nil
+}

@@ -133,7 +133,7 @@ func (x *Execution) Workflow(scope *Scope, command *protocol.StartChild) *Step {
 	}
 	command.Step, command.Wakes = x.nextStep(), true
 	if command.WorkflowID == "" && command.Relation != history.Joined {
-		command.WorkflowID = x.Run.RunID.StepID(command.Step)
+		command.WorkflowID = x.Started.Lineage.Owner(command.Step, x.Run).RunID.StepID(command.Step)
 	}
 	step := x.open(scope, label{protocol.KindOf(command.Relation), command.Workflow}, command.Site, command, true)
 	step.Child.WorkflowID = command.WorkflowID

@@ -157,7 +157,7 @@ func (ls *leases) renew(due []protocol.Lease) {
 	}
 	ctx, cancel := context.WithTimeout(ls.w.calling, renewEvery)
 	defer cancel()
-	reply, err := ls.w.Engine.Renew(ctx, protocol.RenewRequest{Leases: due})
+	reply, err := ls.w.Engine.Renew(ctx, protocol.RenewRequest{Leases: due, Registration: ls.w.id})
 	if errors.Is(err, protocol.Shutdown) {
 		ls.w.fatal(err)
 	}

@@ -48,7 +48,7 @@ func (w *worker) answerQueries(ctx context.Context, workflows []string) {
 	rs.idle, _ = simplelru.NewLRU[history.RunID, *reader](maxReaders+1, nil) // fails only for no size
 	defer rs.trim(w, 0)
 	for busy := make(chan struct{}, maxQueries); awaitSlot(ctx, busy); {
-		reply, err := persist(ctx, w, ctx.Done(), w.Engine.Questions, protocol.QuestionsRequest{Queue: w.Queue, Names: workflows, Slots: maxQueries - len(busy)})
+		reply, err := persist(ctx, w, ctx.Done(), w.Engine.Questions, protocol.QuestionsRequest{Queue: w.Queue, Names: workflows, Slots: maxQueries - len(busy), Build: w.Build})
 		if err != nil {
 			return // the polls for tasks report any refusal
 		}

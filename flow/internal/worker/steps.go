@@ -68,7 +68,7 @@ func (c *conversation) launch(attempts []replay.Attempt) {
 		if s.launched[a.Step].attempt >= a.Number {
 			continue
 		}
-		if c.w.draining.Load() || c.lease.ctx.Err() != nil {
+		if c.w.draining.Load() || c.execution.Paused || c.lease.ctx.Err() != nil {
 			s.skipped = true
 			continue
 		}
@@ -76,6 +76,7 @@ func (c *conversation) launch(attempts []replay.Attempt) {
 			signal(c.w.leases.mayBeRecalled)
 		}
 		attempt := &Attempt{Run: c.execution.Run, Step: a.Step, Number: a.Number, Name: a.Name, call: a.Call, Context: c.execution.Started.Terms.Context, worker: c.w}
+		attempt.owner = c.execution.Started.Lineage.Owner(a.Step, attempt.Run).RunID
 		ctx, cancel := context.WithCancel(c.lease.ctx)
 		interrupt := cancel
 		if a.Steadfast {

@@ -40,25 +40,31 @@ func (c *conversation) isStuck() bool {
 	}
 }
 
-// inspect is called at each round of lease renewal.
-func (c *conversation) inspect() {
-	d := &c.watchdog
+// findsStuck is called at each round. It reports true once, having set the fault.
+func (d *watchdog) findsStuck() bool {
 	x, turn := d.running.Load(), d.turns.Load()
 	if x == nil || turn != d.lastTurn {
 		d.lastTurn, d.rounds = turn, 0
-		return
+		return false
 	}
-	if d.rounds++; d.rounds != stuckRounds || c.isStuck() {
-		return
+	if d.rounds++; d.rounds != stuckRounds || d.fault.Reason != "" {
+		return false
 	}
 	d.fault = protocol.Fault{
 		Reason: fmt.Sprintf("workflow code ran for %v without waiting on the flow package; "+
 			"it may be in an endless loop, or blocked on I/O, a lock or a channel", stuckRounds*renewEvery),
 		Site: x.LastSite(),
 	}
-	close(d.stuck)
-	go func() {
-		c.park(d.fault)
-		c.w.leases.end(c.lease.Lease)
-	}()
+	return true
+}
+
+// inspect is called at each round of lease renewal.
+func (c *conversation) inspect() {
+	if d := &c.watchdog; d.findsStuck() {
+		close(d.stuck)
+		go func() {
+			c.park(d.fault)
+			c.w.leases.end(c.lease.Lease)
+		}()
+	}
 }

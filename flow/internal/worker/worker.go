@@ -33,14 +33,15 @@ type Activity func(context.Context, history.Payload) protocol.Result
 
 // Config has no defaults.
 type Config struct {
-	Engine     protocol.Engine
-	Load       func(context.Context, history.Payload) (history.Payload, error) // what a reference stands for
-	Failed     func(error) protocol.Result                                     // for good
-	Queue      string
-	Workflows  map[string]replay.Workflow
-	Activities map[string]Activity
-	Contracts  []protocol.Contract
-	Logger     *slog.Logger
+	Engine       protocol.Engine
+	Load         func(context.Context, history.Payload) (history.Payload, error) // what a reference stands for
+	Failed       func(error) protocol.Result                                     // for good
+	Queue, Build string
+	Workflows    map[string]replay.Workflow
+	Activities   map[string]Activity
+	Contracts    []protocol.Contract
+	Definitions  []protocol.Definition
+	Logger       *slog.Logger
 
 	MaxWorkflows, MaxActivities int
 	CacheSize                   int // zero to replay a run after every event
@@ -82,7 +83,9 @@ func Run(ctx context.Context, config Config) error {
 	keeper.Go(w.leases.keep)
 	keeper.Go(w.leases.heedRecalls)
 	workflows, activities := slices.Sorted(maps.Keys(w.Workflows)), slices.Sorted(maps.Keys(w.Activities))
-	if w.enrol(polling, protocol.Registration{Worker: w.id, Queue: w.Queue, Workflows: workflows, Activities: activities, Contracts: w.Contracts}) {
+	if w.enrol(polling, protocol.Registration{
+		Worker: w.id, Queue: w.Queue, Workflows: workflows, Activities: activities, Contracts: w.Contracts, Build: w.Build, Definitions: w.Definitions,
+	}) {
 		pollers.Go(func() { w.poll(polling, protocol.WorkflowTask, workflows, w.MaxWorkflows, w.startConversation) })
 		pollers.Go(func() { w.poll(polling, protocol.ActivityTask, activities, w.MaxActivities, w.startActivity) })
 		pollers.Go(func() { w.answerQueries(polling, workflows) })

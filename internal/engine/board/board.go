@@ -141,7 +141,7 @@ func (b *Board) Take(namespace string, request protocol.QuestionsRequest, now hi
 		switch {
 		case n.Answered == nil && n.ExpiresAt <= now:
 			return true
-		case !slices.Contains(request.Names, n.Workflow):
+		case !slices.Contains(request.Names, n.Workflow), n.Build != "" && n.Build != request.Build:
 		case len(taken) < request.Slots:
 			taken, n.taken = append(taken, n.Question), true
 		default:

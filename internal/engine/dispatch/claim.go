@@ -18,7 +18,7 @@ func (p *Poller) Claim() *Claim {
 	defer p.dispatcher.mu.Unlock()
 	var c *Claim
 	for _, l := range p.lines {
-		if p.slots > 0 && !p.gone && l.unread && !l.reading {
+		if p.slots > 0 && !p.gone && l.unread && !l.reading && p.serves(l) {
 			if c == nil {
 				c = &Claim{Slots: p.slots, poller: p}
 			}

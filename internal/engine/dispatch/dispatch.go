@@ -20,6 +20,7 @@ const forgetAfter = time.Minute
 // A Dispatcher knows which workers have room for which tasks.
 type Dispatcher struct {
 	handBack func(namespace string, tasks []protocol.Task)
+	draining func(namespace, queue, build string) bool
 
 	mu       sync.Mutex
 	regulars map[workerKey]*Poller
@@ -28,9 +29,9 @@ type Dispatcher struct {
 }
 
 // New returns a Dispatcher with no workers. It gives handBack the tasks that a
-// worker never came for.
-func New(handBack func(namespace string, tasks []protocol.Task)) *Dispatcher {
-	return &Dispatcher{handBack: handBack, regulars: map[workerKey]*Poller{}, lines: map[store.Line]*line{}}
+// worker never came for, and asks draining which workers take only their own build's.
+func New(handBack func(namespace string, tasks []protocol.Task), draining func(namespace, queue, build string) bool) *Dispatcher {
+	return &Dispatcher{handBack: handBack, draining: draining, regulars: map[workerKey]*Poller{}, lines: map[store.Line]*line{}}
 }
 
 // A line is what is known of the tasks that wait for one kind of handler. It
@@ -47,14 +48,15 @@ type line struct {
 	reading bool // a poller is taking tasks from the database
 }
 
-func (d *Dispatcher) linesFor(namespace, queue string, kind protocol.TaskKind, names []string) []*line {
-	lines := make([]*line, len(names))
-	for i, name := range names {
-		id := store.Line{Namespace: namespace, Queue: queue, Kind: kind, Name: name}
-		if d.lines[id] == nil {
-			d.lines[id] = &line{Line: id, unread: true, backlog: true}
+func (d *Dispatcher) linesFor(namespace string, r protocol.PollRequest) (lines []*line) {
+	for _, name := range r.Names {
+		for _, build := range slices.Compact([]string{"", r.Build}) {
+			id := store.Line{Namespace: namespace, Queue: r.Queue, Kind: r.Kind, Name: name, Build: build}
+			if d.lines[id] == nil {
+				d.lines[id] = &line{Line: id, unread: true, backlog: true}
+			}
+			lines = append(lines, d.lines[id])
 		}
-		lines[i] = d.lines[id]
 	}
 	return lines
 }
@@ -71,12 +73,12 @@ func (d *Dispatcher) Reserve(key store.Line, preferred string) *Poller {
 		return nil
 	}
 	now := time.Now()
-	if p := d.regulars[workerKey{key.Namespace, preferred}]; p != nil && slices.Contains(p.lines, l) && p.reserve(now) {
+	if p := d.regulars[workerKey{key.Namespace, preferred}]; p != nil && slices.Contains(p.lines, l) && p.serves(l) && p.reserve(now) {
 		return p
 	}
 	for range l.pollers {
 		l.turn = (l.turn + 1) % len(l.pollers)
-		if p := l.pollers[l.turn]; p.reserve(now) {
+		if p := l.pollers[l.turn]; p.serves(l) && p.reserve(now) {
 			return p
 		}
 	}
@@ -100,6 +102,37 @@ func (d *Dispatcher) Recheck() {
 	for _, l := range d.lines {
 		l.markUnread()
 	}
+}
+
+// Reconsider says that builds have begun or ceased to drain.
+func (d *Dispatcher) Reconsider() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, l := range d.lines {
+		l.unread = true
+		l.wake()
+	}
+}
+
+// Polled reports whether a worker is asking this engine for the line's tasks now.
+func (d *Dispatcher) Polled(key store.Line) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	l := d.lines[key]
+	return l != nil && slices.ContainsFunc(l.pollers, func(p *Poller) bool { return p.polls > 0 && p.serves(l) })
+}
+
+// Present returns the registrations of the regulars that are polling.
+func (d *Dispatcher) Present() map[store.WorkerKey]bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	present := map[store.WorkerKey]bool{}
+	for _, p := range d.regulars {
+		if p.polls > 0 {
+			present[store.WorkerKey{Namespace: p.Namespace, ID: p.registration}] = true
+		}
+	}
+	return present
 }
 
 func (l *line) markUnread() {

@@ -28,6 +28,8 @@ type Poller struct {
 	// Woken fires when there may be something to take or to claim.
 	Woken <-chan struct{}
 
+	build, registration string
+
 	dispatcher  *Dispatcher // whose lock guards what follows
 	lines       []*line
 	watched     []*line
@@ -64,7 +66,8 @@ func (d *Dispatcher) Visit(namespace string, terms kernel.Terms, request protoco
 	defer d.mu.Unlock()
 	p := d.add(namespace, terms, request)
 	p.polls, p.slots = 1, request.Slots
-	p.watched = d.linesFor(namespace, request.Queue, request.Kind.Other(), watch)
+	request.Kind, request.Names = request.Kind.Other(), watch
+	p.watched = d.linesFor(namespace, request)
 	for _, l := range p.watched {
 		l.onlookers = append(l.onlookers, p)
 	}
@@ -75,11 +78,16 @@ func (d *Dispatcher) add(namespace string, terms kernel.Terms, request protocol.
 	d.sweep()
 	wake := make(chan struct{}, 1)
 	p := &Poller{Namespace: namespace, Terms: terms, Woken: wake, dispatcher: d, wake: wake, settled: make(chan struct{})}
-	p.lines = d.linesFor(namespace, request.Queue, request.Kind, request.Names)
+	p.build, p.registration, p.lines = request.Build, request.Registration, d.linesFor(namespace, request)
 	for _, l := range p.lines {
 		l.pollers = append(l.pollers, p)
 	}
 	return p
+}
+
+// serves is for one of the poller's lines.
+func (p *Poller) serves(l *line) bool {
+	return l.Build != "" || !p.dispatcher.draining(l.Namespace, l.Queue, p.build)
 }
 
 // End ends a poll. A worker that is not answered cannot be counted on to be back.
@@ -132,7 +140,7 @@ func (p *Poller) Take() (tasks []protocol.Task, done bool) {
 	if p.gone {
 		return nil, true
 	}
-	return p.emptyMailbox(), slices.ContainsFunc(p.watched, func(l *line) bool { return l.unread })
+	return p.emptyMailbox(), slices.ContainsFunc(p.watched, func(l *line) bool { return l.unread && p.serves(l) })
 }
 
 func (p *Poller) emptyMailbox() (tasks []protocol.Task) {

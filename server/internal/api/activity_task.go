@@ -26,7 +26,7 @@ func (a *API) pollActivityTask(c *call, in *pollRequest) (reply, error) {
 	return a.poll(c, in, protocol.ActivityTask, func(task *protocol.Task) (reply, error) {
 		id := task.RunID.StepID(task.Step)
 		return replyOf(activityTask{
-			leasedTask: c.leasedTask(task, in, task.Input), ActivityType: task.Name, ExecutionID: id, IdempotencyKey: id,
+			leasedTask: c.leasedTask(task, in, task.Input), ActivityType: task.Name, ExecutionID: id, IdempotencyKey: task.KeyRun().StepID(task.Step),
 			AttemptID: task.RunID.AttemptID(task.Step, task.Attempt), AttemptNumber: task.Attempt,
 		}), nil
 	})

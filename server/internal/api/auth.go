@@ -28,6 +28,14 @@ func (r role) names() (names []string) {
 	return names
 }
 
+// nameOf returns what the record says of a caller.
+func (a *API) nameOf(r role) string {
+	if len(a.keys) == 0 {
+		return ""
+	}
+	return r.names()[len(r.names())-1]
+}
+
 // A key is a token's digest, so that comparing it reveals not even its length.
 type key struct {
 	digest [sha256.Size]byte

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/perdure-dev/perdure/internal/bundle"
 	"github.com/perdure-dev/perdure/internal/engine"
 	"github.com/perdure-dev/perdure/internal/payload"
 	"github.com/perdure-dev/perdure/internal/remote"
@@ -146,6 +147,8 @@ func (a *API) admit(route *route, c *call) (err error) {
 	}
 	if c.namespace == nil && err == nil {
 		return noSuchNamespace(c.namespaceName)
+	} else if err == nil {
+		c.namespace = c.namespace.As(a.nameOf(c.roles))
 	}
 	return err
 }
@@ -160,8 +163,18 @@ func (a *API) readBody(route *route, c *call) ([]byte, error) {
 	case nativePlane:
 		limit = remote.MaxRequestSize
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, int64(limit)))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+	isBundle := route.operation == "import"
+	if isBundle {
+		limit = bundle.MaxSize + 64<<10 // with its options
+	}
+	var body []byte
+	var err error = &http.MaxBytesError{}
+	if c.r.ContentLength <= int64(limit) || !isBundle { // a small one is read, or its sender might miss the refusal
+		body, err = io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, int64(limit)))
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge && isBundle {
+		return nil, bundle.ErrTooLarge
+	} else if tooLarge {
 		return nil, refuse(http.StatusRequestEntityTooLarge, "payload_too_large", "the request is over the limit of %d bytes", limit).
 			with(struct {
 				Limit int `json:"limit"`

@@ -20,6 +20,8 @@ type Config struct {
 
 	DefaultNamespace string
 
+	SigningKey, SigningKeyID string
+
 	MaxRequestSize, MaxCommands     int
 	RequestTimeout, TransferTimeout time.Duration
 

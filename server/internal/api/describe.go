@@ -48,9 +48,10 @@ type description struct {
 	Error          string        `json:"error,omitempty"`
 	Failure        *shownFailure `json:"failure,omitempty"`
 
-	Labels   plain       `json:"visibility_labels"`
-	Children []childRow  `json:"children"`
-	Updates  []updateRow `json:"updates"`
+	Labels        plain             `json:"visibility_labels"`
+	Children      []childRow        `json:"children"`
+	Updates       []updateRow       `json:"updates"`
+	Interventions []interventionRow `json:"interventions"`
 	historyBudget
 
 	Actions struct {
@@ -76,6 +77,13 @@ type updateRow struct {
 	ID     string `json:"update_id"`
 	Name   string `json:"update_name"`
 	Status string `json:"status"`
+}
+
+type interventionRow struct {
+	At     optional `json:"at"`
+	What   string   `json:"action"`
+	By     optional `json:"requested_by"`
+	Reason optional `json:"reason"`
 }
 
 type childRow struct {
@@ -128,13 +136,16 @@ func describe(c *call) (out description, err error) {
 	out.Updates = each(d.Updates, func(u protocol.OpenUpdate) updateRow { return updateRow{u.ID, u.Name, u.Stage.String()} })
 	out.Labels, out.historyBudget = plain(d.Labels), budgetOf(d.Budget)
 	out.WaitKind, out.WaitReason = waitOf(d)
+	out.Detail, out.Interventions = optional(d.Why()), each(d.Interventions, func(i protocol.Intervention) interventionRow {
+		return interventionRow{timeOf(i.At), i.What, optional(i.By), optional(i.Reason)}
+	})
 	if f := d.Outcome.Failure; f != nil {
 		out.Error = f.Message
 		out.Failure = &shownFailure{f.Message, optional(f.Type), optional(cmp.Or(f.Class, f.Type)), f.NonRetryable}
 	}
 	open := d.Status == protocol.Running
 	out.Actions.Signal, out.Actions.Update, out.Actions.Cancel, out.Actions.Terminate = open, open, open, open
-	out.Actions.Query = open || out.StatusBucket == "completed"
+	out.Actions.Repair, out.Actions.Query = open, open || out.StatusBucket == "completed"
 	return out, nil
 }
 

@@ -3,6 +3,7 @@ package api
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
@@ -17,16 +18,7 @@ var statusFilters = map[string][]protocol.Status{
 	"terminated": {protocol.Terminated},
 }
 
-// wireStatus is what the protocol calls a status. It has none for these two.
-func wireStatus(status protocol.Status) string {
-	switch status {
-	case protocol.TimedOut:
-		status = protocol.Failed
-	case protocol.Continued:
-		status = protocol.Completed
-	}
-	return string(status)
-}
+func wireStatus(status protocol.Status) string { return string(status.OnWire()) }
 
 func statusOf(run protocol.Summary) string {
 	if run.Status == protocol.Running && !run.Begun {
@@ -48,6 +40,9 @@ type runRow struct {
 	StartedAt        optional `json:"started_at"`
 	ClosedAt         optional `json:"closed_at"`
 	SearchAttributes plain    `json:"search_attributes"`
+	Build            optional `json:"compatibility"`
+	Reason           optional `json:"open_reason"`
+	Detail           optional `json:"open_detail"`
 }
 
 func rowOf(run protocol.Summary) runRow {
@@ -55,6 +50,7 @@ func rowOf(run protocol.Summary) runRow {
 		WorkflowID: run.WorkflowID, RunID: run.RunID.String(), WorkflowType: run.Workflow, TaskQueue: run.Queue,
 		BusinessKey: optional(run.BusinessKey), Status: statusOf(run), StatusBucket: wireStatus(run.Status),
 		StartedAt: timeOf(run.StartedAt), ClosedAt: timeOf(run.ClosedAt), SearchAttributes: plain(run.Attributes.Map()),
+		Build: optional(run.Build), Reason: optional(run.Reason), Detail: optional(run.Detail),
 	}
 	if row.IsTerminal = run.Status != protocol.Running; row.IsTerminal {
 		row.ClosedReason = optional(run.Status)
@@ -74,10 +70,16 @@ type workflowList struct {
 func listWorkflows(c *call) (out workflowList, err error) {
 	request := protocol.ListRequest{
 		Workflow: c.optionalName("workflow_type", c.query("workflow_type")),
+		Queue:    c.optionalName("task_queue", c.query("task_queue")),
+		Build:    c.optionalName("build_id", c.query("build_id")),
 		Limit:    int(c.number("page_size", 1, 200, 50)),
 	}
 	if status := c.query("status"); status != "" {
 		request.Statuses = statusFilters[c.oneOf("status", status, slices.Sorted(maps.Keys(statusFilters))...)]
+	}
+	for reason := range strings.FieldsFuncSeq(c.query("open_reason"), func(r rune) bool { return r == ',' }) {
+		known := each(protocol.Reasons, func(r protocol.Reason) string { return string(r) })
+		request.Reasons = append(request.Reasons, protocol.Reason(c.oneOf("open_reason", reason, known...)))
 	}
 	if token := c.query("next_page_token"); token != "" {
 		if request.Before, err = history.ParseRunID(token); err != nil {

@@ -94,7 +94,7 @@ func (a *API) pollQueryTask(c *call, in *pollRequest) (reply, error) {
 	}
 	until, cancel := a.longPoll(c.ctx, wait)
 	defer cancel()
-	found, _ := c.namespace.Questions(until, protocol.QuestionsRequest{Queue: w.Queue, Names: w.Workflows, Slots: 1}) // it fails only by ending
+	found, _ := c.namespace.Questions(until, protocol.QuestionsRequest{Queue: w.Queue, Names: w.Workflows, Slots: 1, Build: w.BuildID}) // it fails only by ending
 	if len(found.Questions) == 0 {
 		return replyOf(noTask{PollStatus: "empty"}), nil
 	}

@@ -70,6 +70,9 @@ var wordings = map[string]map[protocol.Code]struct {
 		protocol.WrongArguments: {http.StatusUnprocessableEntity, "invalid_message_arguments"},
 		protocol.KeyMismatch:    {http.StatusConflict, "message_identity_conflict"},
 	},
+	"redrive":              {protocol.Inapplicable: {http.StatusConflict, "run_not_redrivable"}, protocol.StartMismatch: {http.StatusConflict, "instance_already_started"}},
+	"fork":                 {protocol.StartMismatch: {http.StatusConflict, "instance_already_started"}},
+	"import":               {protocol.BadBundle: {http.StatusUnprocessableEntity, "bundle_refused"}, protocol.StartMismatch: {http.StatusUnprocessableEntity, "import_conflict"}},
 	"request_cancellation": {protocol.Unsupported: {http.StatusConflict, "cooperative_cancellation_not_supported"}},
 }
 
@@ -104,6 +107,10 @@ func (c *call) refusalOf(err error) *refusal {
 	case known:
 		c.block.Outcome = "rejected_" + worded.reason
 		return refuse(worded.status, worded.reason, "%s", detail).with(c.rejected(worded.reason))
+	case errors.Is(err, protocol.Inapplicable):
+		return c.conflict("not_applicable", detail)
+	case errors.Is(err, protocol.TooLarge):
+		return refuse(http.StatusRequestEntityTooLarge, "payload_too_large", "%s", detail)
 	case errors.Is(err, protocol.OverLimit):
 		return c.conflict("structural_limit_exceeded", detail)
 	case errors.Is(err, engine.ErrSuperseded):

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/remote"
 )
 
@@ -39,6 +40,8 @@ func (a *API) routes() []route {
 	const (
 		workflow       = "/api/workflows/{workflow}"
 		run            = workflow + "/runs/{run}"
+		ownWorkflow    = "/api/perdure/v1/workflows/{workflow}"
+		queue          = "/api/task-queues/{queue}"
 		workflowTask   = "/api/worker/workflow-tasks/{task}"
 		activityTask   = "/api/worker/activity-tasks/{task}"
 		queryTask      = "/api/worker/query-tasks/{task}"
@@ -90,6 +93,28 @@ func (a *API) routes() []route {
 		{"POST " + run + "/request-cancellation", "request_cancellation", post(requestCancellation), operate},
 		{"POST " + workflow + "/terminate", "terminate", post(terminate), operate},
 		{"POST " + run + "/terminate", "terminate", post(terminate), operate},
+
+		{"POST " + workflow + "/repair", "repair", intervene(protocol.Repair), operate},
+		{"POST " + run + "/repair", "repair", intervene(protocol.Repair), operate},
+		{"GET " + workflow + "/debug", "debug_workflow", get(debug), operate},
+		{"GET " + run + "/debug", "debug_workflow", get(debug), operate},
+		{"POST " + run + "/redrive", "redrive", post(redrive), operate},
+		{"GET " + run + "/history/export", "", a.export, operate},
+		{"POST " + remote.ImportPath, "import", get(a.importBundle), maintain},
+
+		{"POST " + ownWorkflow + "/pause", "", intervene(protocol.Pause), own},
+		{"POST " + ownWorkflow + "/resume", "", intervene(protocol.Resume), own},
+		{"POST " + ownWorkflow + "/retry", "", intervene(protocol.Retry), own},
+		{"POST " + ownWorkflow + "/move", "", intervene(protocol.Move), own},
+		{"POST " + ownWorkflow + "/fork", "fork", post(fork), own},
+
+		{"GET " + queue + "/build-ids", "", get(a.listBuildIDs), operate},
+		{"POST " + queue + "/build-ids/promote", "", changeBuildID(protocol.Promote), operate},
+		{"POST " + queue + "/build-ids/drain", "", changeBuildID(protocol.Drain), operate},
+		{"POST " + queue + "/build-ids/resume", "", changeBuildID(protocol.Undrain), operate},
+		{"GET /api/deployments", "", get(listDeployments), operate},
+		{"GET /api/deployments/{deployment...}", "", get(describeDeployment), operate},
+		{"POST /api/deployments/{deployment...}", "", post(changeDeployment), operate},
 
 		{"POST /api/worker/register", "", post(a.register), join},
 		{"POST /api/worker/heartbeat", "", post(a.heartbeat), work},

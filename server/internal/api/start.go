@@ -89,6 +89,9 @@ func start(c *call, in *startRequest) (out startReply, err error) {
 		return out, err
 	}
 	c.block.WorkflowID = request.WorkflowID
+	if err := c.requireTakers(request.Queue); err != nil {
+		return out, err
+	}
 	run, err := c.namespace.Start(c.ctx, request)
 	if err != nil {
 		return out, err

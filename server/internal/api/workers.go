@@ -10,6 +10,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/perdure-dev/perdure/internal/kernel"
+	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
 )
 
@@ -24,6 +25,7 @@ type registerRequest struct {
 
 	Capabilities list[string]                               `json:"capabilities"`
 	Contracts    object[map[string]object[commandContract]] `json:"workflow_command_contracts"`
+	Fingerprints object[map[string]string]                  `json:"workflow_definition_fingerprints"`
 }
 
 // workerTerms is in every reply about a worker. Without the interval, Python
@@ -53,7 +55,12 @@ func (a *API) register(c *call, in *registerRequest) (out registerReply, err err
 		Workflows:  c.names("supported_workflow_types", in.Workflows),
 		Activities: c.names("supported_activity_types", in.Activities),
 	}
-	w.Contracts = in.contracts(&c.problems, w.Workflows)
+	w.Contracts, w.Interval = in.contracts(&c.problems, w.Workflows), a.config.HeartbeatInterval
+	for _, workflow := range w.Workflows {
+		if fingerprint := in.Fingerprints.orZero()[workflow]; fingerprint != "" {
+			w.Definitions = append(w.Definitions, protocol.Definition{Workflow: workflow, Fingerprint: c.name("workflow_definition_fingerprints", fingerprint)})
+		}
+	}
 	if err := c.err(); err != nil {
 		return out, err
 	}

@@ -21,10 +21,14 @@ CREATE TABLE perdure_runs (
     closed_at    bigint NOT NULL,
     wake_at      bigint NOT NULL,
     parked       bytea,
+    build        text   COLLATE "C" NOT NULL,
+    reason       text   COLLATE "C" NOT NULL,
+    detail       text   COLLATE "C" NOT NULL,
     successor    bigint NOT NULL
 ) WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.02); -- room on its page spares an update the indexes
 CREATE UNIQUE INDEX perdure_runs_by_workflow_id ON perdure_runs (namespace, workflow_id, successor);
-CREATE INDEX perdure_runs_by_namespace ON perdure_runs (namespace, id);
+CREATE INDEX perdure_runs_by_state ON perdure_runs (namespace, status, reason, id);
+CREATE INDEX perdure_runs_pinned ON perdure_runs (namespace, queue, build, id) WHERE build <> '' AND closed_at = 0;
 CREATE INDEX perdure_runs_by_wake_at ON perdure_runs (wake_at, id) WHERE wake_at > 0;
 CREATE INDEX perdure_runs_parked ON perdure_runs (namespace, queue, id) WHERE parked IS NOT NULL;
 
@@ -58,9 +62,10 @@ CREATE TABLE perdure_tasks (
     expires_at bigint NOT NULL,
     beat_at    bigint NOT NULL,
     progress   bytea,
+    build      text   COLLATE "C" NOT NULL,
     PRIMARY KEY (run, step)
 ) WITH (vacuum_truncate = false);
-CREATE INDEX perdure_tasks_waiting ON perdure_tasks (namespace, queue, kind, name, ready_at, run, step) WHERE fence = 0;
+CREATE INDEX perdure_tasks_waiting ON perdure_tasks (namespace, queue, kind, name, build, ready_at, run, step) WHERE fence = 0;
 CREATE INDEX perdure_tasks_by_poll ON perdure_tasks (poll) WHERE poll <> '';
 
 CREATE TABLE perdure_receipts (

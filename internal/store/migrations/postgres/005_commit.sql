@@ -33,12 +33,13 @@ CREATE FUNCTION perdure_commit(
     new_id bigint[], new_run_id bytea[], new_namespace text[], new_workflow_id text[], new_workflow text[], new_queue text[],
     new_business_key text[], new_started_at bigint[], new_number bigint[], new_version bigint[], new_last_event bigint[], new_seen_event bigint[],
     new_held bigint[], new_profile bigint[], new_status text[], new_closed_at bigint[], new_wake_at bigint[], new_parked bytea[],
-    new_successor bigint[],
+    new_build text[], new_reason text[], new_detail text[], new_successor bigint[],
 
     companion_run bigint[], companion_of bigint[],
 
     set_version bigint[], set_last_event bigint[], set_seen_event bigint[], set_held bigint[], set_profile bigint[],
-    set_status text[], set_closed_at bigint[], set_wake_at bigint[], set_parked bytea[], set_successor bigint[],
+    set_status text[], set_closed_at bigint[], set_wake_at bigint[], set_parked bytea[],
+    set_build text[], set_reason text[], set_detail text[], set_successor bigint[],
     set_id bigint[], set_guard bigint[],
 
     check_id bigint[], check_guard bigint[],
@@ -49,7 +50,7 @@ CREATE FUNCTION perdure_commit(
 
     task_run bigint[], task_step bigint[], task_namespace text[], task_queue text[], task_kind bigint[], task_name text[],
     task_ready_at bigint[], task_worker text[], task_node text[], task_poll text[], task_fence bigint[], task_expires_at bigint[],
-    task_beat_at bigint[], task_progress bytea[],
+    task_beat_at bigint[], task_progress bytea[], task_build text[],
 
     consumed_run bigint[], consumed_id bigint[],
     sent_run bigint[], sent_namespace text[], sent_workflow_id text[], sent_node text[], sent_at bigint[], sent_body bytea[]
@@ -81,7 +82,8 @@ BEGIN
         created := ARRAY(
             SELECT n::perdure_runs FROM unnest(
                 new_id, new_run_id, new_namespace, new_workflow_id, new_workflow, new_queue, new_business_key, new_started_at, new_number,
-                new_version, new_last_event, new_seen_event, new_held, new_profile, new_status, new_closed_at, new_wake_at, new_parked, new_successor
+                new_version, new_last_event, new_seen_event, new_held, new_profile, new_status, new_closed_at, new_wake_at, new_parked,
+                new_build, new_reason, new_detail, new_successor
             ) n);
         matched := perdure_create(ARRAY(
             SELECT n FROM unnest(created) n WHERE n.id <> ALL (barred || companion_run)));
@@ -92,9 +94,11 @@ BEGIN
         WITH changed AS (
             UPDATE perdure_runs r
             SET version = s.version, last_event = s.last_event, seen_event = s.seen_event, held = s.held, profile = s.profile,
-                status = s.status, closed_at = s.closed_at, wake_at = s.wake_at, parked = s.parked, successor = s.successor
-            FROM unnest(set_version, set_last_event, set_seen_event, set_held, set_profile, set_status, set_closed_at, set_wake_at, set_parked, set_successor, set_id, set_guard)
-                AS s (version, last_event, seen_event, held, profile, status, closed_at, wake_at, parked, successor, id, guard),
+                status = s.status, closed_at = s.closed_at, wake_at = s.wake_at, parked = s.parked,
+                build = s.build, reason = s.reason, detail = s.detail, successor = s.successor
+            FROM unnest(set_version, set_last_event, set_seen_event, set_held, set_profile, set_status, set_closed_at, set_wake_at, set_parked,
+                    set_build, set_reason, set_detail, set_successor, set_id, set_guard)
+                AS s (version, last_event, seen_event, held, profile, status, closed_at, wake_at, parked, build, reason, detail, successor, id, guard),
                 LATERAL (SELECT id FROM perdure_runs WHERE id = s.id AND version = s.guard FOR NO KEY UPDATE SKIP LOCKED) locked
             WHERE r.id = locked.id AND s.id <> ALL (barred)
             RETURNING r.id)
@@ -148,15 +152,15 @@ BEGIN
     END IF;
 
     IF task_run IS NOT NULL THEN
-        INSERT INTO perdure_tasks (run, step, namespace, queue, kind, name, ready_at, worker, node, poll, fence, expires_at, beat_at, progress)
+        INSERT INTO perdure_tasks (run, step, namespace, queue, kind, name, ready_at, worker, node, poll, fence, expires_at, beat_at, progress, build)
         SELECT * FROM unnest(
             task_run, task_step, task_namespace, task_queue, task_kind, task_name, task_ready_at,
-            task_worker, task_node, task_poll, task_fence, task_expires_at, task_beat_at, task_progress
+            task_worker, task_node, task_poll, task_fence, task_expires_at, task_beat_at, task_progress, task_build
         ) AS t (run) WHERE t.run = ANY (matched)
         ON CONFLICT (run, step) DO UPDATE
         SET queue = excluded.queue, name = excluded.name, ready_at = excluded.ready_at, worker = excluded.worker,
             node = excluded.node, poll = excluded.poll, fence = excluded.fence, expires_at = excluded.expires_at,
-            beat_at = excluded.beat_at, progress = excluded.progress;
+            beat_at = excluded.beat_at, progress = excluded.progress, build = excluded.build;
     END IF;
 
     RETURN matched;

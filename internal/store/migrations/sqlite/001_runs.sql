@@ -21,10 +21,15 @@ CREATE TABLE perdure_runs (
     closed_at    INTEGER NOT NULL,
     wake_at      INTEGER NOT NULL,
     parked       BLOB,
+    build        TEXT    NOT NULL, -- that it is pinned to
+    reason       TEXT    NOT NULL, -- why it is open
+    detail       TEXT    NOT NULL,
     successor    INTEGER NOT NULL -- the id of the next run of its workflow id, or 0
 ) STRICT;
 CREATE UNIQUE INDEX perdure_runs_by_workflow_id ON perdure_runs (namespace, workflow_id, successor);
-CREATE INDEX perdure_runs_by_namespace ON perdure_runs (namespace);
+-- A list merges the newest rows of each status and reason.
+CREATE INDEX perdure_runs_by_state ON perdure_runs (namespace, status, reason);
+CREATE INDEX perdure_runs_pinned ON perdure_runs (namespace, queue, build) WHERE build <> '' AND closed_at = 0;
 CREATE INDEX perdure_runs_by_wake_at ON perdure_runs (wake_at) WHERE wake_at > 0;
 CREATE INDEX perdure_runs_parked ON perdure_runs (namespace, queue) WHERE parked IS NOT NULL;
 
@@ -55,13 +60,14 @@ CREATE TABLE perdure_tasks (
     worker     TEXT    NOT NULL,
     node       TEXT    NOT NULL,
     poll       TEXT    NOT NULL, -- the id of the official worker's poll that took it
-    fence      INTEGER NOT NULL, -- 0 while it waits for a worker
+    fence      INTEGER NOT NULL, -- 0 while it waits for a worker, and the least integer while its run is paused
     expires_at INTEGER NOT NULL,
     beat_at    INTEGER NOT NULL,
     progress   BLOB,
+    build      TEXT    NOT NULL,
     PRIMARY KEY (run, step)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX perdure_tasks_waiting ON perdure_tasks (namespace, queue, kind, name, ready_at) WHERE fence = 0;
+CREATE INDEX perdure_tasks_waiting ON perdure_tasks (namespace, queue, kind, name, build, ready_at) WHERE fence = 0;
 CREATE INDEX perdure_tasks_by_poll ON perdure_tasks (poll) WHERE poll <> '';
 
 -- What each transactional step committed, with the application's own rows.

@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/perdure-dev/perdure/internal/protocol"
+	"github.com/perdure-dev/perdure/internal/store"
+)
+
+// This file is about which workers are alive. An idle Go worker writes nothing, so whoever
+// needs to know calls the roll, and each engine answers for the workers that poll it.
+
+const (
+	// rollCallFor is how long the other engines get to answer.
+	rollCallFor = 300 * time.Millisecond
+	// maxWorkers bounds the registrations that are read at once, and maxLines the lines.
+	maxWorkers = 10_000
+	maxLines   = 1000
+	// maxUnserved bounds the lines that one list can tell have no worker.
+	maxUnserved = 100
+)
+
+// Workers returns those of a queue, or of all, the latest to be heard from first.
+func (n *Namespace) Workers(ctx context.Context, queue string) ([]store.Worker, error) {
+	e := n.engine
+	if queue != "" {
+		if err := protocol.CheckName("queue", queue); err != nil {
+			return nil, err
+		}
+	}
+	workers, err := e.store.Workers(ctx, n.name, queue, maxWorkers)
+	now, present, silent := e.now(), e.dispatcher.Present(), false
+	for i, w := range workers {
+		if present[store.WorkerKey{Namespace: n.name, ID: w.ID}] {
+			workers[i].HeardAt = now
+		}
+		silent = silent || w.Interval == 0 && !workers[i].Live(now)
+	}
+	if !silent || err != nil {
+		return workers, e.storeError(ctx, err)
+	}
+	called, err := e.store.CallWorkers(ctx, n.name, now.Add(-store.ReportEvery), now)
+	if !called {
+		return workers, e.storeError(ctx, err)
+	}
+	if err := cmp.Or(e.storeError(ctx, e.answerRollCall(ctx)), e.wait(ctx, nil, time.After(rollCallFor))); err != nil {
+		return nil, err
+	}
+	workers, err = e.store.Workers(ctx, n.name, queue, maxWorkers)
+	return workers, e.storeError(ctx, err)
+}
+
+func (e *Engine) answerRollCall(ctx context.Context) error {
+	present := e.dispatcher.Present()
+	if len(present) == 0 {
+		return nil
+	}
+	called, err := e.store.CalledWorkers(ctx, maxWorkers)
+	for _, w := range called {
+		if present[w] && err == nil {
+			_, err = e.store.TouchWorker(ctx, w.Namespace, w.ID, e.now())
+		}
+	}
+	return err
+}
+
+func (n *Namespace) unservedLines(ctx context.Context) ([]store.Line, error) {
+	lines, err := n.engine.store.Lines(ctx, n.name, maxLines)
+	if err != nil {
+		return nil, n.engine.storeError(ctx, err)
+	}
+	lines, err = n.unserved(ctx, lines)
+	return lines[:min(len(lines), maxUnserved)], err
+}
+
+// unserved returns the lines that no live worker takes from. It needs no roll call, since a worker
+// that could take a waiting task and has not done so is busy, and so is heard from.
+func (n *Namespace) unserved(ctx context.Context, lines []store.Line) ([]store.Line, error) {
+	e, now, byQueue := n.engine, n.engine.now(), map[string][]store.Worker{}
+	var failed error
+	lines = slices.DeleteFunc(lines, func(line store.Line) bool {
+		if failed != nil || e.dispatcher.Polled(line) {
+			return true
+		}
+		if _, read := byQueue[line.Queue]; !read {
+			byQueue[line.Queue], failed = e.store.Workers(ctx, n.name, line.Queue, maxContracts)
+		}
+		return slices.ContainsFunc(byQueue[line.Queue], func(w store.Worker) bool { return w.Live(now) && e.serves(&w, line) })
+	})
+	return lines, e.storeError(ctx, failed)
+}
+
+func (e *Engine) serves(w *store.Worker, line store.Line) bool {
+	names := w.Workflows
+	if line.Kind == protocol.ActivityTask {
+		names = w.Activities
+	}
+	if line.Build != "" {
+		return w.BuildID == line.Build && slices.Contains(names, line.Name)
+	}
+	return slices.Contains(names, line.Name) && !e.rollouts.Draining(line.Namespace, line.Queue, w.BuildID)
+}
+
+func describeUnserved(line store.Line) string {
+	kind, who := "workflow", "no live worker"
+	if line.Kind == protocol.ActivityTask {
+		kind = "activity"
+	}
+	if line.Build != "" {
+		who += fmt.Sprintf(" of build %q", line.Build)
+	}
+	return fmt.Sprintf("%s takes %s %q on queue %q", who, kind, line.Name, line.Queue)
+}

@@ -1,0 +1,60 @@
+package protocol
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Reason is why a run is still open. A closed run has none.
+type Reason string
+
+// The reasons. A run that has several shows the first.
+const (
+	Paused   Reason = "paused"
+	AtLimit  Reason = "limit"
+	Parked   Reason = "parked"
+	Unserved Reason = "no_worker"
+	Retrying Reason = "retrying"
+	Working  Reason = "working"
+	OnEffect Reason = "effect"
+	OnStore  Reason = "store"
+	OnChild  Reason = "child"
+	OnSignal Reason = "signal"
+	OnTimer  Reason = "timer"
+)
+
+// Reasons lists them all.
+var Reasons = []Reason{Paused, AtLimit, Parked, Unserved, Retrying, Working, OnEffect, OnStore, OnChild, OnSignal, OnTimer}
+
+// YieldsToUnserved reports whether having no worker would be the greater reason.
+func (r Reason) YieldsToUnserved() bool {
+	return slices.Index(Reasons, r) > slices.Index(Reasons, Unserved)
+}
+
+// NeedsAttention reports whether such a run is likely to stay as it is until someone acts.
+func (r Reason) NeedsAttention() bool { return r == AtLimit || r == Parked || r == Unserved }
+
+var awaited = map[Reason][]StepKind{
+	Working: {KindStep, KindActivity, KindSend}, OnEffect: {KindEffect}, OnStore: {KindStore}, OnChild: {KindChild, KindDetach, KindJoin},
+	OnSignal: {KindSignal, KindCondition, KindReceive}, OnTimer: {KindTimer},
+}
+
+// Why says in a few words what the run is waiting for, or nothing once it has closed.
+func (d Description) Why() string {
+	i := slices.IndexFunc(d.Pending, func(p PendingStep) bool { return slices.Contains(awaited[d.Reason], p.Kind) })
+	switch {
+	case d.Detail != "":
+		return d.Detail
+	case i < 0 && d.Reason == Working:
+		return "its code is due to run, or running"
+	case i < 0:
+		return ""
+	}
+	step := d.Pending[i]
+	text := strings.TrimSpace(fmt.Sprintf("waiting for %s %s", step.Kind, step.Name))
+	if step.Until != 0 {
+		text += " until " + step.Until.String()
+	}
+	return text
+}
