@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os/user"
-	"slices"
 	"strconv"
 	"time"
 
@@ -103,7 +101,7 @@ func (d effectDescription) rows() [][]string {
 	for _, other := range d.Others {
 		rows = append(rows, []string{"Conflict", other.String()})
 	}
-	return slices.DeleteFunc(rows, func(cells []string) bool { return cells[1] == "" })
+	return filled(rows)
 }
 
 func (s *session) showEffect(e protocol.Effect) error {
@@ -145,9 +143,6 @@ func (t *target) resolveCommand() *cobra.Command {
 		} else if outcome.Result, err = s.argument(result); err != nil {
 			return usagef("--result: %w", err)
 		}
-		if me, err := user.Current(); err == nil {
-			outcome.Operator = cmp.Or(outcome.Operator, me.Username)
-		}
 		e, err := s.engine.ResolveEffect(s.ctx, protocol.ResolveEffectRequest{ID: args[0], Outcome: outcome})
 		if err != nil {
 			return err
@@ -157,7 +152,7 @@ func (t *target) resolveCommand() *cobra.Command {
 	cmd.Flags().StringVar(&result, "result", "", "it happened, with this JSON value or @FILE as its result")
 	cmd.Flags().BoolVar(&failed, "failed", false, "it did not happen, and never will")
 	cmd.Flags().StringVar(&outcome.Reason, "reason", "", "how you know, for the record")
-	cmd.Flags().StringVar(&outcome.Operator, "by", "", "who you are, for the record (default: your login)")
+	byFlag(cmd, &outcome.Operator)
 	cmd.MarkFlagsOneRequired("result", "failed")
 	cmd.MarkFlagsMutuallyExclusive("result", "failed")
 	cobra.CheckErr(cmd.MarkFlagRequired("reason"))

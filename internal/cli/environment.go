@@ -20,6 +20,8 @@ var variables = map[string]string{
 	"WORKER_TOKEN":                      "worker-token",
 	"OPERATOR_TOKEN":                    "operator-token",
 	"ADMIN_TOKEN":                       "admin-token",
+	"V2_HISTORY_EXPORT_SIGNING_KEY":     "signing-key",
+	"V2_HISTORY_EXPORT_SIGNING_KEY_ID":  "signing-key-id",
 	"DEFAULT_NAMESPACE":                 "default-namespace",
 	"MAX_PAYLOAD_BYTES":                 "max-request-size",
 	"V2_LIMIT_COMMAND_BATCH_SIZE":       "max-commands",

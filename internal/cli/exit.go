@@ -40,7 +40,7 @@ func exitCode(err error) int {
 		return exitUnfinished
 	case errors.Is(err, context.DeadlineExceeded):
 		return exitTimeout
-	case code == protocol.Invalid, code == protocol.WrongArguments, code == protocol.TooLarge, errors.As(err, new(usageError)):
+	case code == protocol.Invalid, code == protocol.WrongArguments, code == protocol.TooLarge, code == protocol.BadBundle, errors.As(err, new(usageError)):
 		return exitUsage
 	case code == protocol.Unavailable, code == protocol.NoWorker, code == protocol.Unanswered:
 		return exitUnavailable
@@ -50,7 +50,8 @@ func exitCode(err error) int {
 		return exitDenied
 	case code == protocol.NotFound, code == protocol.NoSuchUpdate, code == protocol.NoSuchStore, code == protocol.NoSuchEffect, code == protocol.UnknownName:
 		return exitNotFound
-	case code == protocol.RunClosed, code == protocol.StartMismatch, code == protocol.KeyMismatch, code == protocol.OverLimit, code == protocol.Unsupported:
+	case code == protocol.RunClosed, code == protocol.StartMismatch, code == protocol.KeyMismatch, code == protocol.OverLimit, code == protocol.Unsupported,
+		code == protocol.Inapplicable:
 		return exitConflict
 	}
 	return exitFailure

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -67,6 +68,11 @@ func (p printer) heading(titles ...string) []answer {
 type row []string
 
 func (r row) rows() [][]string { return [][]string{r} }
+
+// filled leaves out the labels that have no value.
+func filled(rows [][]string) [][]string {
+	return slices.DeleteFunc(rows, func(cells []string) bool { return cells[1] == "" })
+}
 
 // printable keeps users' text from breaking a table or steering the terminal.
 // Its escapes are JSON's, so a value still parses, and to the same thing.

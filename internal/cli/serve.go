@@ -58,6 +58,8 @@ beside it. Other users of a machine can read flags, so give tokens as variables.
 	flags.StringVar(&o.WorkerToken, "worker-token", "", "token for taking and finishing tasks")
 	flags.StringVar(&o.OperatorToken, "operator-token", "", "token for starting, inspecting and stopping workflows")
 	flags.StringVar(&o.AdminToken, "admin-token", "", "token for operating and for managing namespaces")
+	flags.StringVar(&o.SigningKey, "signing-key", "", "key that signs exported bundles, and must have signed imported ones")
+	flags.StringVar(&o.SigningKeyID, "signing-key-id", "", "name of that key in bundles")
 	flags.StringVar(&o.tlsCert, "tls-cert", "", "PEM certificate chain, to serve HTTPS")
 	flags.StringVar(&o.tlsKey, "tls-key", "", "PEM key of the certificate")
 	flags.StringVar(&o.DefaultNamespace, "default-namespace", "default", "namespace of requests that name none")

@@ -31,6 +31,7 @@ var retryFor = 2 * time.Second
 // A target is the engine that a command is for, and how its answer is shown.
 type target struct {
 	server, token, namespace, db string
+	runID                        string
 	timeout                      time.Duration
 	json                         bool
 }

@@ -29,7 +29,7 @@ func asInUse(cmd *cobra.Command, args []string) error {
 // refuseEmpty catches a script's unset variable. Taking the default instead would
 // act on another engine, or repeat what was meant to happen once.
 func refuseEmpty(flags *pflag.FlagSet) error {
-	for _, name := range []string{"db", "server", "listen", "namespace", "id", "key", "tls-cert", "tls-key"} {
+	for _, name := range []string{"db", "server", "listen", "namespace", "id", "key", "as", "build", "tls-cert", "tls-key"} {
 		if flags.Changed(name) && flags.Lookup(name).Value.String() == "" {
 			return fmt.Errorf("--%s is empty", name)
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -34,6 +33,19 @@ type description struct {
 	Updates  []openUpdate     `json:"open_updates,omitempty"`
 	Streams  []stream         `json:"streams,omitempty"`
 	Pressure history.Pressure `json:"history_pressure,omitempty"` // unless there is none
+
+	Interventions []intervention `json:"interventions,omitempty"`
+}
+
+type intervention struct {
+	At     time.Time `json:"at"`
+	What   string    `json:"action"`
+	By     string    `json:"by,omitempty"`
+	Reason string    `json:"reason,omitempty"`
+}
+
+func (i intervention) String() string {
+	return strings.TrimSuffix(fmt.Sprintf("%s %s by %s: %s", timeCell(i.At), i.What, cmp.Or(i.By, "an operator"), i.Reason), ": ")
 }
 
 type openUpdate struct {
@@ -88,6 +100,10 @@ func (t *target) describeCommand() *cobra.Command {
 		if pressure, _ := run.Budget.Pressure(); pressure != history.Comfortable {
 			d.Pressure = pressure
 		}
+		for _, i := range run.Interventions {
+			d.Interventions = append(d.Interventions, intervention{i.At.Std(), i.What, i.By, i.Reason})
+		}
+		d.Detail = run.Why()
 		d.StoredInput, _ = run.Input.Reference()
 		d.StoredResult, _ = run.Outcome.Result.Reference()
 		d.CancelBy, d.Memo, d.Labels = run.CancelBy.Std(), plain(run.Memo), plain(run.Labels)
@@ -97,11 +113,14 @@ func (t *target) describeCommand() *cobra.Command {
 
 func (d description) rows() [][]string {
 	rows := [][]string{
-		{"ID", d.WorkflowID}, {"Run", d.RunID}, {"Workflow", d.Workflow}, {"Queue", d.Queue}, {"Status", d.state()},
+		{"ID", d.WorkflowID}, {"Run", d.RunID}, {"Workflow", d.Workflow}, {"Queue", d.Queue}, {"Build", d.Build}, {"Status", d.state()},
 		{"Started", timeCell(d.StartedAt)}, {"Closed", timeCell(d.ClosedAt)}, {"Events", strconv.FormatInt(d.Events, 10)},
 		{"Input", valueCell(d.Input, d.StoredInput)}, {"Result", valueCell(d.Result, d.StoredResult)}, {"Failure", d.Failure.String()},
 		{"Parent", d.Parent}, {"Cancel by", timeCell(d.CancelBy)}, {"History", string(d.Pressure)},
 		{"Business key", d.BusinessKey}, {"Labels", clip(string(d.Labels))}, {"Attributes", clip(string(d.Attributes))}, {"Memo", clip(string(d.Memo))},
+	}
+	if p := d.Parked; p == nil || d.Reason == protocol.Paused {
+		rows = append(rows, []string{"Why", d.Detail})
 	}
 	if p := d.Parked; p != nil {
 		rows = append(rows, [][]string{{"Parked", p.Reason}, {"Recorded", p.Recorded}, {"Attempted", p.Attempted}, {"At", p.Site}}...)
@@ -118,8 +137,11 @@ func (d description) rows() [][]string {
 	for _, c := range d.Children {
 		rows = append(rows, []string{"Child", fmt.Sprintf("%s (%s, %s)", c.WorkflowID, c.Workflow, c.Status)})
 	}
+	for _, i := range d.Interventions {
+		rows = append(rows, []string{"Operator", i.String()})
+	}
 	rows = append(rows, []string{"Unhandled signals", clip(strings.Join(d.Unhandled, ", "))})
-	return slices.DeleteFunc(rows, func(cells []string) bool { return cells[1] == "" })
+	return filled(rows)
 }
 
 func valueCell(value json.RawMessage, stored history.Reference) string {
