@@ -29,6 +29,7 @@ const (
 	causeKeys     = " failure_id failure_category exception_class message "
 	conditionKeys = " sequence condition_wait_id condition_key condition_definition_fingerprint timeout_seconds "
 	updateKeys    = identityKeys + " update_id update_name "
+	noteKeys      = " workflow_instance_id workflow_run_id requested_by reason "
 )
 
 // contractKeys holds the payload keys that the Durable Workflow contract allows.
@@ -102,6 +103,8 @@ var contractKeys = map[string]string{
 	"WorkflowContinuedAsNew":   "sequence continued_to_run_id continued_to_run_number workflow_link_id closed_reason",
 	"MemoUpserted":             "sequence entries merged",
 	"SearchAttributesUpserted": "sequence attributes merged",
+
+	"RepairRequested": identityKeys + "command_type outcome",
 }
 
 const (
@@ -152,6 +155,14 @@ var ownKeys = map[string]string{
 	"MessageSent":         "sequence target_workflow signal_name stream_name message_id arguments",
 	"MessageDelivered":    "sequence target_run_id position accepted reason",
 	"MessagesCarried":     "carried_to_run_id message_count",
+
+	"WorkflowPaused":   noteKeys,
+	"WorkflowResumed":  noteKeys,
+	"WorkflowImported": noteKeys,
+	"RetryRequested":   noteKeys + "target_sequence",
+	"WorkflowMoved":    noteKeys + "from_build to_build",
+	"WorkflowForked":   noteKeys + "fork_workflow fork_run target_sequence redrive",
+	"ForkStarted":      noteKeys + "original_workflow original_run target_sequence redrive",
 }
 
 func allowedKeys(event string) []string {

@@ -20,7 +20,7 @@ const epoch Time = 1_767_225_600_000_000 // 2026-01-01
 var sampleRun = Run{WorkflowID: "order-42", RunID: NewRunID(FirstKey(epoch), 0x0123456789abcdef)}
 
 // samples returns an event of every type with every field set, among sparser
-// forms. Add to the end of [messageSamples] only: the golden files pin each by position.
+// forms. Add to the end of [repairSamples] only: the golden files pin each by position.
 func samples() []Event {
 	var (
 		value   = Payload("\xc3\x01value")
@@ -146,7 +146,7 @@ func samples() []Event {
 		&SelectionResolved{Selected: selected, Event: 9, EventType: TypeTimerFired},
 	}, messageSamples(terms, traced, raced, detached, link, deadlines), []Body{
 		&ActivityScheduled{ActivityRef: grouped, Queue: "stock", Input: value, Retry: &listed, Site: "shop.go:10", Timeouts: timeouts, Topic: `store "cart" "7"`},
-	})...)
+	}, repairSamples(terms, link, deadlines))...)
 }
 
 func number(bodies ...Body) []Event {

@@ -10,10 +10,10 @@ import (
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
-// calledMethods leaves out Fetch, which has a route of its own.
+// calledMethods leaves out Fetch and Import, which have routes of their own.
 func calledMethods() []reflect.Method {
 	all := slices.Collect(reflect.TypeFor[protocol.Engine]().Methods())
-	return slices.DeleteFunc(all, func(m reflect.Method) bool { return m.Name == "Fetch" })
+	return slices.DeleteFunc(all, func(m reflect.Method) bool { return m.Name == "Fetch" || m.Name == "Import" })
 }
 
 // samples returns a request and a reply for the method, with every field set that is sent.
