@@ -13,7 +13,7 @@ const module = "github.com/perdure-dev/perdure"
 // after it.
 var layers = []string{
 	"cmd", "examples", "internal/cli", "internal/crashtest", "internal/clustertest", "internal/bench", "internal/dbcopy", "internal/dbtest", "internal/s3test",
-	"server", "flowtest", "", "postgres", "flow", "sqlite", "s3", "internal/remote",
+	"server", "flowvet", "flowtest", "", "postgres", "flow", "sqlite", "s3", "internal/remote",
 	"internal/engine", "internal/payload", "internal/store", "internal/bundle", "internal/kernel", "internal/protocol", "internal/history",
 	"durable", "internal/avro", "internal/release",
 }
@@ -50,8 +50,8 @@ func TestImportsPointDownward(t *testing.T) {
 
 func TestProgramsLinkOnlyWhatTheyUse(t *testing.T) {
 	for program, unwanted := range map[string][]string{
-		"./examples/hello":  {"github.com/jackc/", "github.com/aws/", "github.com/spf13/"},
-		"./flow":            {"modernc.org/", "github.com/jackc/", "github.com/pressly/", module + "/internal/store"},
+		"./examples/hello":  {"github.com/jackc/", "github.com/aws/", "github.com/spf13/", "golang.org/x/tools/"},
+		"./flow":            {"modernc.org/", "github.com/jackc/", "github.com/pressly/", "golang.org/x/tools/", module + "/internal/store"},
 		"./internal/kernel": {module + "/internal/store"},
 	} {
 		for _, linked := range goList(t, "-deps", program) {
