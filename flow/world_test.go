@@ -61,15 +61,28 @@ func inEachMode(t *testing.T, test func(*world)) {
 
 func inMode(t *testing.T, m mode, test func(*world)) {
 	t.Run(m.name, func(t *testing.T) {
-		dbtest.Each(t, func(t *testing.T, kind dbtest.Kind) {
-			synctest.Test(t, func(t *testing.T) {
-				w := &world{T: t, mode: m, ctx: t.Context(), db: kind.New(t)}
-				w.open()
-				defer w.close()
-				test(w)
-			})
-		})
+		dbtest.Each(t, func(t *testing.T, kind dbtest.Kind) { inWorld(t, m, kind, test) })
 	})
+}
+
+// inOneWorld is for a test to which neither the mode nor the database matters.
+func inOneWorld(t *testing.T, test func(*world)) {
+	t.Parallel()
+	inWorld(t, cached, dbtest.SQLite, test)
+}
+
+func inWorld(t *testing.T, m mode, kind dbtest.Kind, test func(*world)) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, m, kind)
+		defer w.close()
+		test(w)
+	})
+}
+
+func newWorld(t *testing.T, m mode, kind dbtest.Kind) *world {
+	w := &world{T: t, mode: m, ctx: t.Context(), db: kind.New(t)}
+	w.open()
+	return w
 }
 
 func (w *world) logger() *slog.Logger { return slog.New(slog.NewTextHandler(&w.logs, nil)) }
