@@ -27,11 +27,12 @@ var explaining = []string{
 
 const crowd = `
 	INSERT INTO perdure_runs SELECT n, '\x0000000000000000'::bytea || int8send(n), 'default', 'run' || n, 'order', 'default', '', 1, 1, 1, 1, 0, 0, 0,
-		'running', 0, n % 2 * n, CASE WHEN n % 100 = 0 THEN '\xa0'::bytea END, 0 FROM generate_series(1001, 31000) n;
+		'running', 0, n % 2 * n, CASE WHEN n % 100 = 0 THEN '\xa0'::bytea END, CASE WHEN n % 100 = 1 THEN 'v1' ELSE '' END,
+		CASE WHEN n % 100 = 0 THEN 'parked' WHEN n % 3 = 0 THEN 'signal' ELSE 'working' END, '', 0 FROM generate_series(1001, 31000) n;
 	INSERT INTO perdure_history SELECT id, 1, '' FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_inbox SELECT id, 1, '' FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_receipts SELECT id, 1, 1, 0, NULL FROM perdure_runs WHERE id > 1000;
-	INSERT INTO perdure_tasks SELECT id, 0, namespace, queue, 0, workflow, id, '', '', repeat(workflow_id, id::int % 2), id % 2, 0, 0, NULL FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_tasks SELECT id, 0, namespace, queue, 0, workflow, id, '', '', repeat(workflow_id, id::int % 2), id % 2, 0, 0, NULL, build FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_messages (namespace, workflow_id, node, sent_at, body) SELECT namespace, workflow_id, '', id, '\xa0' FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_requests SELECT namespace, workflow_id, 'key', id, 0, 0 FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_attributes SELECT id, '\x80' FROM perdure_runs WHERE id > 1000;
@@ -39,12 +40,12 @@ const crowd = `
 	INSERT INTO perdure_payload_owners SELECT workflow_id, workflow_id FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_payload_parts SELECT workflow_id, 0, '' FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_payload_slots SELECT 'crowded', workflow_id, '', 1, '', id FROM perdure_runs WHERE id > 1000;
-	INSERT INTO perdure_tasks SELECT id, 1, namespace, '', 0, 'topic' || id % 2, 0, '', '', '', -1, 0, 0, NULL FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_tasks SELECT id, 1, namespace, '', 0, 'topic' || id % 2, 0, '', '', '', -1, 0, 0, NULL, '' FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_stores SELECT namespace, 'name' || id % 2, workflow_id, 'instance', 1, 1, '', '' FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_store_requests SELECT namespace, 'topic' || id % 2, workflow_id, id FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_effects SELECT namespace, workflow_id, 'settled', 0, '\xa0' FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_wakeups (namespace, topic, node, changed_at, workflow_id, step) SELECT namespace, workflow_id, '', id, '', 0 FROM perdure_runs WHERE id > 1000;
-	INSERT INTO perdure_workers SELECT namespace, workflow_id, queue, '\xa0', id FROM perdure_runs WHERE id > 1000`
+	INSERT INTO perdure_workers SELECT namespace, workflow_id, queue, '\xa0', id, 0 FROM perdure_runs WHERE id > 1000`
 
 type plan struct {
 	Type     string  `json:"Node Type"`
@@ -193,6 +194,32 @@ func exerciseTopics(t *testing.T, s *store.Store, run kernel.Run) {
 	must(t, errors.Join(s.RemoveWakeups(ctx, []int64{1, 2001}), s.ForgetStoreRequests(ctx, 1010)))
 }
 
+func exerciseOperations(t *testing.T, s *store.Store, run kernel.Run) {
+	t.Helper()
+	ctx := t.Context()
+	ran := func(_ any, err error) { t.Helper(); must(t, err) }
+	long, short := store.Line{Queue: "default", Name: "order"}, store.Line{Queue: "default", Name: "order", Build: "v1"}
+	for _, r := range []protocol.ListRequest{
+		{},
+		{Statuses: []protocol.Status{protocol.Failed}},
+		{Reasons: []protocol.Reason{protocol.Paused, protocol.Parked}},
+		{Reasons: []protocol.Reason{protocol.Working}},
+		{Reasons: []protocol.Reason{protocol.Unserved}},
+		{Reasons: []protocol.Reason{protocol.Unserved, protocol.OnSignal}, WorkflowID: "run2001"},
+		{Statuses: []protocol.Status{protocol.Running}, Queue: "default", Build: "v1"},
+	} {
+		r.Limit = 100
+		ran(s.List(ctx, "default", r, nil))
+		ran(s.List(ctx, "default", r, []store.Line{short}))
+		ran(s.List(ctx, "default", r, []store.Line{long}))
+	}
+	ran(s.Lines(ctx, "default", 100))
+	ran(s.PinnedRuns(ctx, "default"))
+	ran(s.CallWorkers(ctx, "default", 1020, 40_000))
+	ran(s.CalledWorkers(ctx, 100))
+	ran(s.IsTaken(ctx, run.Key, run.ID, 0))
+}
+
 // exercise leaves out the queries that are meant to read every task, or every question.
 func exercise(t *testing.T, s *store.Store, pool *pgxpool.Pool, key int64) {
 	t.Helper()
@@ -200,6 +227,7 @@ func exercise(t *testing.T, s *store.Store, pool *pgxpool.Pool, key int64) {
 	ran := func(_ any, err error) { t.Helper(); must(t, err) }
 	exercisePayloads(t, s, key)
 	exerciseTopics(t, s, run)
+	exerciseOperations(t, s, run)
 	ran(s.Run(ctx, run.Key, history.RunID{}))
 	ran(s.Run(ctx, run.Key, run.ID))
 	ran(s.Load(ctx, run.Key, new(kernel.Checkpoint)))

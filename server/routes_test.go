@@ -88,6 +88,27 @@ var endpoints = []endpoint{
 	{"GET", "/workflows/{workflow}/runs", operators},
 	{"GET", "/workflows/{workflow}/runs/{run}", operators},
 	{"GET", "/workflows/{workflow}/runs/{run}/history", operators},
+
+	{"GET", "/workflows/{workflow}/debug", operators},
+	{"GET", "/workflows/{workflow}/runs/{run}/debug", operators},
+	{"GET", "/workflows/{workflow}/runs/{run}/history/export", operators},
+	{"POST", imports, admins},
+	{"POST", "/workflows/{workflow}/repair", operators},
+	{"POST", "/workflows/{workflow}/runs/{run}/repair", operators},
+	{"POST", "/workflows/{workflow}/runs/{run}/redrive", operators},
+	{"POST", "/perdure/v1/workflows/{workflow}/pause", operators},
+	{"POST", "/perdure/v1/workflows/{workflow}/resume", operators},
+	{"POST", "/perdure/v1/workflows/{workflow}/retry", operators},
+	{"POST", "/perdure/v1/workflows/{workflow}/move", operators},
+	{"POST", "/perdure/v1/workflows/{workflow}/fork", operators},
+
+	{"GET", "/task-queues/{queue}/build-ids", operators},
+	{"POST", "/task-queues/{queue}/build-ids/promote", operators},
+	{"POST", "/task-queues/{queue}/build-ids/drain", operators},
+	{"POST", "/task-queues/{queue}/build-ids/resume", operators},
+	{"GET", "/deployments", operators},
+	{"GET", "/deployments/{deployment...}", operators},
+	{"POST", "/deployments/{deployment...}", operators},
 }
 
 // takesJSON reports whether the endpoint reads a JSON body.
@@ -109,7 +130,7 @@ func (s scene) pathOf(e endpoint) string {
 		"/worker/workflow-tasks/{task}", s.workflow.path, "/worker/activity-tasks/{task}", s.activity.path,
 		"{workflow}", s.run.id, "{run}", s.run.runID, "{worker}", s.worker.id, "{namespace}", "default", "{name}", "go",
 		"{task}", s.workflow.text("task_id"), "{update}", "first", "{stream}", "orders", "{reference}", unknownID,
-		"{effect}", "pay", "{store}", "box", "{id}", "a",
+		"{effect}", "pay", "{store}", "box", "{id}", "a", "{queue}", "default", "{deployment...}", "default/default@unversioned/resume",
 	).Replace(e.path)
 }
 

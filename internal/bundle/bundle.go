@@ -100,6 +100,9 @@ func (b *Bundle) Warnings() (warnings []string) {
 	if b.Closed {
 		return nil
 	}
+	if !b.isPaused() {
+		warnings = append(warnings, "it was not paused when it was exported, so the original may have gone on; terminate that")
+	}
 	if parent := b.Events[0].Body.(*history.WorkflowStarted).Parent; parent != nil {
 		warnings = append(warnings, fmt.Sprintf("it is a child of workflow %q; import that too", parent.WorkflowID))
 	}
@@ -113,4 +116,16 @@ func (b *Bundle) Warnings() (warnings []string) {
 	}
 	slices.Sort(warnings)
 	return slices.Compact(warnings)
+}
+
+func (b *Bundle) isPaused() bool {
+	for _, e := range slices.Backward(b.Events) {
+		switch e.Body.(type) {
+		case *history.WorkflowPaused:
+			return true
+		case *history.WorkflowResumed, *history.ForkStarted, *history.CooperativeCancellationRequested:
+			return false
+		}
+	}
+	return false
 }

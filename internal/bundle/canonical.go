@@ -71,6 +71,8 @@ func appendText(out []byte, text string) []byte {
 func appendNumber(out []byte, n json.Number) []byte {
 	f, err := n.Float64()
 	switch size := math.Abs(f); {
+	case n == "-0":
+		return append(out, '0')
 	case err != nil || !strings.ContainsAny(string(n), ".eE"):
 		return append(out, n...)
 	case size != 0 && (size < 1e-4 || size >= 1e16):

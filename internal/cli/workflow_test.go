@@ -95,11 +95,12 @@ func TestList(t *testing.T) {
 		s.workflow("start", "await", "--id=b").succeeds()
 		s.workflow("cancel", "a").succeeds()
 		s.workflow("list").prints(
-			"ID  WORKFLOW  STATUS     STARTED                   CLOSED",
-			"b   await     running    TIME",
-			"a   echo      cancelled  TIME  TIME")
+			"ID  WORKFLOW  STATUS               STARTED                   CLOSED                    WHY",
+			`b   await     running (no_worker)  TIME                            no live worker takes workflow "await" on queue "default"`,
+			"a   echo      cancelled            TIME  TIME")
 		s.workflow("list", "--json", "--workflow=await").prints(
-			`{"workflow_id":"b","run_id":"RUN","workflow":"await","queue":"default","status":"running","started_at":"TIME","events":1}`)
+			`{"workflow_id":"b","run_id":"RUN","workflow":"await","queue":"default","status":"running","started_at":"TIME","events":1,` +
+				`"reason":"no_worker","detail":"no live worker takes workflow \"await\" on queue \"default\""}`)
 		s.workflow("list", "--json", "--status=failed,cancelled").has("workflow_id", `"a"`)
 		s.workflow("list", "--status=asleep").fails(2, "running completed")
 	})
@@ -135,13 +136,15 @@ func TestDescribe(t *testing.T) {
 			"Run                RUN",
 			"Workflow           ship",
 			"Queue              depot",
-			"Status             running",
+			"Status             running (no_worker)",
 			"Started            TIME",
 			"Events             2",
 			`Input              ["mug",9007199254740993]`,
+			`Why                no live worker takes workflow "ship" on queue "depot"`,
 			"Unhandled signals  hurry")
 		s.workflow("describe", "a", "--json").prints(`{"workflow_id":"a","run_id":"RUN","workflow":"ship","queue":"depot",` +
-			`"status":"running","started_at":"TIME","events":2,"input":["mug",9007199254740993],"unhandled_signals":["hurry"]}`)
+			`"status":"running","started_at":"TIME","events":2,"reason":"no_worker","detail":"no live worker takes workflow \"ship\" on queue \"depot\"",` +
+			`"input":["mug",9007199254740993],"unhandled_signals":["hurry"]}`)
 	})
 }
 

@@ -205,6 +205,7 @@ func (d deployment) fill() {
 	must(t, err)
 
 	d.fillPayloads()
+	must(t, errOf(d.client.RollOut(d.ctx, flow.Rollout{Change: flow.PromoteBuild, Queue: "pinned", Build: "v1", Force: true})))
 
 	// The parent's order to its child stays in the post, and a wake-up is not acted on.
 	d.post.stuck.Store(true)
@@ -259,6 +260,10 @@ func (d deployment) finish() {
 	runs, err = (*engine.Engine)(d.Engine).InProcess(protocol.DefaultNamespace).List(d.ctx, protocol.ListRequest{WorkflowID: "keyed", Limit: 1})
 	must(d.t, err)
 	equal(d.t, 1, len(runs.Runs[0].Attributes))
+	pinned := protocol.StartRequest{WorkflowID: "pinned", Workflow: reach.Name, Queue: "pinned", Input: avro.List()}
+	started, err := (*engine.Engine)(d.Engine).InProcess(protocol.DefaultNamespace).Start(d.ctx, pinned)
+	must(d.t, err)
+	equal(d.t, "v1", started.Build)
 }
 
 func dump(t *testing.T, db dbtest.DB) []string {

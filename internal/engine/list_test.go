@@ -50,6 +50,7 @@ func TestListShowsWhatAStartWasTold(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		request := order("a")
 		request.BusinessKey = "cart-7"
+		f.register("w") // or the list alone would say that it has no worker
 		started := f.start(request)
 		reply, err := f.List(f.ctx, protocol.ListRequest{Limit: 1})
 		must(t, err)

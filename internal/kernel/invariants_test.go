@@ -51,6 +51,8 @@ var invariants = []struct {
 	{"the messages sent are those that history calls for", messagesMatchHistory},
 	{"a message is acted on, unless it is late", messagesAreHeeded},
 	{"a run stays within its limits", limitsHold},
+	{"a pause holds every task that no worker has, and nothing else does", pauseHoldsTasks},
+	{"a run has a reason for as long as it is open", reasonFitsRun},
 	{"nothing pending is forgotten", nothingIsForgotten},
 	{"what is due happens, and nothing else", dueThingsHappen},
 	{"the description matches history", descriptionMatchesHistory},

@@ -19,10 +19,10 @@ func (l *ledger) addActivity(e history.Event) error {
 		return l.open(s)
 	case *history.ActivityStarted:
 		return l.update(b.Step, func(s *entry) error {
-			if s.underWay || s.cancelling || b.Attempt != s.attempt+1 || e.Time < s.due && s.topic == "" {
+			if s.underWay || s.cancelling || b.Attempt != s.attempt+1 || e.Time < s.due && s.topic == "" && !s.hurried {
 				return fmt.Errorf("the attempt is early or out of turn: %+v", *s)
 			}
-			if e.Time < s.due {
+			if e.Time < s.due && !s.hurried {
 				s.earlyAt = e.Seq
 			}
 			s.attempt, s.underWay, s.due, s.startedAt, s.beaten = b.Attempt, true, 0, e.Time, false
@@ -44,7 +44,7 @@ func (l *ledger) addActivity(e history.Event) error {
 			if s.cancelling || b.Timeout == history.ScheduleToClose {
 				return errors.New("it must not be retried")
 			}
-			if s.due = b.RetryAt; b.Timeout == history.ScheduleToStart && !s.underWay { // that counts as an attempt
+			if s.due, s.hurried = b.RetryAt, false; b.Timeout == history.ScheduleToStart && !s.underWay { // that counts as an attempt
 				s.attempt, s.underWay = s.attempt+1, true
 			}
 			return s.endAttempt(b.Attempt)
@@ -99,7 +99,9 @@ func (s *entry) expiry(kind history.TimeoutKind, task Task) history.Time {
 // expiries returns when each timeout that is running ends.
 func (s *entry) expiries(task Task) (times []history.Time) {
 	kinds := []history.TimeoutKind{history.ScheduleToClose, history.ScheduleToStart}
-	if s.underWay {
+	if task.isHeld() {
+		kinds = kinds[:1]
+	} else if s.underWay {
 		kinds = []history.TimeoutKind{history.ScheduleToClose, history.StartToClose, history.Heartbeat}
 	}
 	for _, kind := range kinds {

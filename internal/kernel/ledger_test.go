@@ -13,6 +13,8 @@ import (
 // A ledger reads history without the kernel's help, forgets nothing, and
 // refuses an event that could not follow the ones before it.
 type ledger struct {
+	paused bool
+
 	steps               []*entry // in order, from step 1
 	signals             []*receipt
 	last                history.Event
@@ -60,6 +62,7 @@ type entry struct {
 	timeouts                            history.Timeouts
 	scheduledAt, startedAt              history.Time
 	beaten, cancelling, failed, handled bool
+	hurried                             bool // whether an operator cut its backoff short
 
 	groups      history.Groups
 	child       *history.ChildWorkflowScheduled
@@ -113,6 +116,8 @@ func (l *ledger) add(e history.Event) error {
 		return nil
 	case *history.StartAccepted, *history.StartRejected:
 		return nil
+	case intervention:
+		return l.addIntervention(e)
 	case *history.CancelRequested:
 		l.next, l.stopRequest = history.TypeWorkflowCancelled, b.RequestID
 		return nil
@@ -138,7 +143,7 @@ func (l *ledger) add(e history.Event) error {
 		if l.cancelBy != 0 || b.Deadline <= e.Time && b.Deadline < history.MaxTime && e.Time > l.startedAt {
 			return errors.New("it is a second request, or leaves no time")
 		}
-		l.cancelBy, l.news = b.Deadline, e.Seq
+		l.cancelBy, l.news, l.paused = b.Deadline, e.Seq, false
 		return nil
 
 	case *history.SideEffectRecorded:

@@ -64,6 +64,11 @@ func (s *scenario) input(l *line, rest []*line) Input {
 		return Abandon{Lease: s.lease(l)}
 	case "resume":
 		return Resume{}
+	case "operator":
+		return Intervene{protocol.InterveneRequest{
+			Action: protocol.Action(l.text("does", "")), Step: l.number("step", 0), Build: l.text("build", ""),
+			Intervention: history.Intervention{By: l.text("by", ""), Reason: l.text("reason", ""), RequestID: l.text("request", "")},
+		}}
 	case "tick":
 		return Tick{}
 	}

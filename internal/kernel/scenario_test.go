@@ -65,6 +65,9 @@ func (s *scenario) run(block string) string {
 	if lines[0].verb == "describe" {
 		return s.describe()
 	}
+	if lines[0].verb == "why" {
+		return strings.TrimSpace(fmt.Sprint(s.stored.run.Reason, " ", s.stored.run.Detail)) + "\n"
+	}
 	if lines[0].verb == "limits" {
 		s.env.Limits = lines[0].limits()
 		return show(s.env.Limits) + "\n"
@@ -119,6 +122,9 @@ func (s *scenario) report(x exchange) string {
 	if run.Held != before.Held {
 		fmt.Fprintf(&out, "inbox: %d\n", run.Held)
 	}
+	if run.Build != before.Build {
+		fmt.Fprintf(&out, "build: %q\n", run.Build)
+	}
 	if run.Status != before.Status {
 		fmt.Fprintf(&out, "status: %s\n", run.Status)
 	}
@@ -139,6 +145,8 @@ func (s *scenario) showTask(step int) string {
 		return "gone"
 	}
 	switch {
+	case task.isHeld():
+		return "held"
 	case task.dozes() && task.ExpiresAt != 0:
 		return fmt.Sprintf("dozing after round %d until %s", -task.Fence, show(task.ExpiresAt))
 	case task.dozes():

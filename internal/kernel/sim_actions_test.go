@@ -39,6 +39,7 @@ var actions = []weighted[func(*sim)]{
 	{3, (*sim).appendMessage},
 	{2, (*sim).sendFromOutside},
 	{5, (*sim).rouse},
+	{4, (*sim).intervene},
 }
 
 var tightLimits = protocol.Limits{PendingActivities: 2, PendingChildren: 1, PendingTimers: 2, PendingSignals: 4, PendingUpdates: 2, HistoryEvents: 30}

@@ -8,6 +8,9 @@ import (
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
+// betweenInstances are the events of a copy from one instance to another, and a seed has only one.
+var betweenInstances = []history.Type{history.TypeWorkflowImported, history.TypeWorkflowForked, history.TypeForkStarted}
+
 // goals lists what the seeds must reach between them, lest they pass vacuously.
 func goals() []string {
 	all := []string{
@@ -20,6 +23,7 @@ func goals() []string {
 		"Heartbeat: " + string(protocol.Invalid), "Signal: " + string(protocol.OverLimit), "Decide: " + string(protocol.OverLimit),
 		"Signal: " + string(protocol.StartMismatch), "Signal: " + string(protocol.UnknownName), "Append: " + string(protocol.Unsupported),
 		"WithdrawUpdate made a change", "WithdrawUpdate accepted as a repeat", "Rouse accepted as a repeat",
+		"Intervene accepted as a repeat", "Intervene: " + string(protocol.Inapplicable), "Intervene: " + string(protocol.RunClosed), "Intervene: " + string(protocol.Invalid),
 	}
 	for _, input := range []string{"Update", "Append"} {
 		all = append(all, input+" made a change", input+" accepted as a repeat")
@@ -34,7 +38,7 @@ func goals() []string {
 		all = append(all, input+" made a change")
 	}
 	for t := history.Type(1); t != 0; t++ {
-		if !strings.HasPrefix(t.String(), "Type(") {
+		if !strings.HasPrefix(t.String(), "Type(") && !slices.Contains(betweenInstances, t) {
 			all = append(all, t.String())
 		}
 	}
@@ -45,7 +49,7 @@ func goals() []string {
 }
 
 // situations are the rare turns that the simulation exists to reach.
-var situations = slices.Concat(basicSituations, activitySituations, runSituations, messageSituations, groupSituations, talkSituations, watchSituations)
+var situations = slices.Concat(basicSituations, activitySituations, runSituations, messageSituations, groupSituations, talkSituations, watchSituations, repairSituations)
 
 type situation struct {
 	name  string

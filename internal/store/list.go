@@ -66,7 +66,13 @@ func (s *Store) List(ctx context.Context, namespace string, r protocol.ListReque
 		l.unserved = append(l.unserved, fmt.Sprintf("t.queue = %s AND t.kind = %s AND t.name = %s AND t.build = %s",
 			l.add(line.Queue), l.add(int64(line.Kind)), l.add(line.Name), l.add(line.Build)))
 	}
-	newest := l.ofEach(statesOf(r), r.WorkflowID != "")
+	states, order := statesOf(r), ""
+	if r.WorkflowID != "" {
+		order = "r.number"
+	} else if r.Build != "" && !slices.ContainsFunc(states, func(st state) bool { return st.status != protocol.Running }) {
+		l.where, order = l.where+" AND r.build <> '' AND r.closed_at = 0", "r.id"
+	}
+	newest := l.ofEach(states, order)
 	if len(newest) == 0 {
 		return nil, nil
 	}
@@ -77,13 +83,13 @@ func (s *Store) List(ctx context.Context, namespace string, r protocol.ListReque
 	})
 }
 
-// ofEach returns queries of the newest runs in each state. One id has too few to be worth that,
-// and its order must not tempt the planner away from its own index.
-func (l *listing) ofEach(states []state, ofOneID bool) (queries []string) {
+// ofEach returns queries of the newest runs in each state. The runs of one id, and the open ones of one
+// build, have an index and an order of their own, from which the states must not tempt the planner away.
+func (l *listing) ofEach(states []state, ownOrder string) (queries []string) {
 	var conditions []string
 	for _, st := range states {
 		switch is := fmt.Sprintf("r.status = '%s' AND r.reason = '%s'", st.status, st.reason); {
-		case st.reason == protocol.Unserved && ofOneID:
+		case st.reason == protocol.Unserved && ownOrder != "":
 			conditions = append(conditions, l.unservedLine()+" > 0")
 		case st.reason == protocol.Unserved:
 			for _, line := range l.unserved {
@@ -96,8 +102,8 @@ func (l *listing) ofEach(states []state, ofOneID bool) (queries []string) {
 			conditions = append(conditions, is)
 		}
 	}
-	if ofOneID && len(conditions) > 0 {
-		return []string{l.newest("perdure_runs r", "CASE WHEN "+strings.Join(conditions, " OR ")+" THEN true ELSE false END", "r.number")}
+	if ownOrder != "" && len(conditions) > 0 {
+		return []string{l.newest("perdure_runs r", "CASE WHEN "+strings.Join(conditions, " OR ")+" THEN true ELSE false END", ownOrder)}
 	}
 	for _, condition := range conditions {
 		queries = append(queries, l.newest("perdure_runs r", condition, "r.id"))
