@@ -50,6 +50,11 @@ func (w *Worker) Check(ctx context.Context, options CheckOptions) (*Report, erro
 		return nil, err
 	}
 	c := &check{Worker: w, CheckOptions: options, shownAt: time.Now()}
+	for _, name := range options.Workflows {
+		if !c.handles(name) {
+			return nil, protocol.Invalid.Errorf("the worker has no handler for workflow %q, which was named for checking", name)
+		}
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(checkAtOnce)
 	feed := c.feedOpenRuns

@@ -63,8 +63,8 @@ type Fork struct {
 	Step     int      // the first that runs again
 	Again    []Repeat // the original's steps whose outcomes it does not keep
 	Messages int      // how many later signals, updates and messages it is given again
-	// Caution is set if the new run terminates an original that is open, or if a redrive forgets
-	// work that followed the failure, such as a compensation.
+	// Caution is set if the new run would do something that you may not expect: terminate an open
+	// original, forget a compensation, start a failed child from its beginning, or repeat a redrive.
 	Caution string
 }
 

@@ -28,7 +28,7 @@ func TxStep[Tx, T any](ctx *Context, name string, db *DB[Tx], fn func(context.Co
 		var tx Tx
 		a, _ := worker.AttemptOf(ctx)
 		result, err := engine.Transact(ctx, protocol.TxStep{
-			StepAttempt: protocol.StepAttempt{RunID: a.RunID, Step: a.Step, Number: a.Number},
+			StepAttempt: protocol.StepAttempt{RunID: a.RunID, Step: a.Step, Number: a.Number, Ancestor: a.Owner},
 			Begin: func(ctx context.Context) (_ protocol.Tx, err error) {
 				tx, err = db.begin(ctx)
 				return db.adapt(tx), err

@@ -21,6 +21,7 @@ var catalog = map[string][]entry{
 	"time": {
 		{clock, "Now Since Until"},
 		{sleep, "Sleep After AfterFunc NewTimer NewTicker Tick"},
+		{setting, "Local Time.Local"},
 	},
 	"context": {{sleep, "WithTimeout* WithDeadline*"}, {goroutine, "AfterFunc"}},
 

@@ -94,6 +94,7 @@ func (t *target) rolloutCommand(change protocol.RolloutChange, short string) *co
 
 func (t *target) moveBuildCommand() *cobra.Command {
 	pinned, move := protocol.ListRequest{Statuses: []protocol.Status{protocol.Running}}, protocol.InterveneRequest{Action: protocol.Move}
+	force := false
 	cmd := &cobra.Command{Use: "move FROM TO", Short: "Pin all of a build's open runs to another, or with " + unversioned + " to none", Args: asInUse}
 	cmd.RunE = t.run(func(s *session, args []string) (err error) {
 		pinned.Build = args[0]
@@ -101,6 +102,11 @@ func (t *target) moveBuildCommand() *cobra.Command {
 			return err
 		} else if pinned.Build == "" || pinned.Build == unversioned {
 			return usagef("FROM must be a build that runs are pinned to")
+		}
+		if move.Build != "" && !force {
+			if err := s.requireWorkers(pinned.Queue, move.Build); err != nil {
+				return err
+			}
 		}
 		for run, err := range protocol.Runs(s.ctx, s.engine, pinned) {
 			if move.RunRef = run.RunRef; err == nil {
@@ -116,6 +122,15 @@ func (t *target) moveBuildCommand() *cobra.Command {
 		return nil
 	})
 	cmd.Flags().StringVar(&pinned.Queue, "queue", protocol.DefaultQueue, "queue that the builds serve")
+	cmd.Flags().BoolVar(&force, "force", false, "go ahead even if TO has no live worker")
 	noteFlags(cmd, &move.Intervention)
 	return cmd
+}
+
+func (s *session) requireWorkers(queue, build string) error {
+	reply, err := s.engine.Builds(s.ctx, protocol.BuildsRequest{Queue: queue})
+	if err == nil && !slices.ContainsFunc(reply.Builds, func(b protocol.Build) bool { return b.Build == build && b.Live > 0 }) {
+		return protocol.Inapplicable.Errorf("build %q has no live worker on queue %q; start one, or use --force", build, queue)
+	}
+	return err
 }

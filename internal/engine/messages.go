@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/perdure-dev/perdure/internal/engine/admission"
-	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
@@ -51,9 +50,10 @@ func (n *Namespace) Append(ctx context.Context, request protocol.AppendRequest) 
 	return reply, err
 }
 
-func sentKnock(sent *history.MessageSent) knock {
-	if sent.Envelope == nil {
-		return knock{kind: protocol.SignalMessage, name: sent.Name, input: sent.Input}
+func sentKnock(m kernel.Message) knock {
+	k := knock{kind: protocol.SignalMessage, name: m.Send.Name, input: m.Send.Input, request: m.Request()}
+	if m.Send.Envelope != nil {
+		k.kind = protocol.StreamMessage
 	}
-	return knock{kind: protocol.StreamMessage, name: sent.Name, input: sent.Input, request: kernel.StreamRequest(sent.Name, sent.Envelope.ID)}
+	return k
 }

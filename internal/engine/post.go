@@ -118,7 +118,7 @@ func (e *Engine) deliver(ctx context.Context, bundle []store.Letter) error {
 		if l.Damage != nil {
 			return fmt.Errorf("message %d, for workflow %q, is unreadable: %w", l.ID, l.To, l.Damage)
 		} else if l.Send != nil {
-			doors[i], err = e.openDoor(ctx, key, sentKnock(l.Send))
+			doors[i], err = e.openDoor(ctx, key, sentKnock(l.Message))
 		}
 		if err != nil {
 			return err

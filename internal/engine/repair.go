@@ -48,6 +48,9 @@ func (n *Namespace) Fork(ctx context.Context, r protocol.ForkRequest) (protocol.
 			return protocol.ForkReply{}, err
 		}
 		fork, err := kernel.PlanFork(r, original.run, slices.Concat(original.events, original.held))
+		if err == nil {
+			err = n.heedChildren(ctx, fork)
+		}
 		if err != nil {
 			return protocol.ForkReply{}, err
 		}
@@ -55,6 +58,16 @@ func (n *Namespace) Fork(ctx context.Context, r protocol.ForkRequest) (protocol.
 			return reply, err
 		}
 	}
+}
+
+func (n *Namespace) heedChildren(ctx context.Context, fork *kernel.Fork) error {
+	for _, id := range fork.KeptChildren() {
+		child, err := n.engine.store.Run(ctx, kernel.Key{Namespace: n.name, WorkflowID: id}, history.RunID{})
+		if err := cmp.Or(n.engine.storeError(ctx, err), fork.HeedChild(child)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // earlierFork finds the copy that the same request made, or any that redrove the run it names.

@@ -49,7 +49,7 @@ func (s *State) link(step int) history.Link {
 func (t *transition) hear(c child, m Message) {
 	t.fireDeadlines()
 	switch {
-	case m.Started != nil && c.RunID.IsZero():
+	case m.Started != nil && m.Started.RunID != c.RunID && (c.RunID.IsZero() || t.fork != nil):
 		t.record(&history.ChildRunStarted{ChildRef: c.ChildRef, ChildRun: *m.Started})
 	case m.Closed != nil:
 		t.closeChild(c, *m.Closed)

@@ -167,7 +167,7 @@ func (t *transition) resend(events []history.Event, start func(child) bool) {
 			}
 		case *history.MessageSent:
 			if _, open := t.sends[body.Step]; open {
-				t.Sent = append(t.Sent, Message{To: body.To, Link: t.link(body.Step), Send: body})
+				t.post(body)
 			}
 		}
 	}

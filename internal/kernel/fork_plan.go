@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -31,8 +30,8 @@ func PlanFork(request protocol.ForkRequest, original Run, events []history.Event
 	f.Plan.WorkflowID, f.Plan.Original = cmp.Or(f.As, original.WorkflowID), original.ID
 	f.chooseSequel(events[cut:])
 	f.listRepeats(events)
-	if f.Plan.Caution = f.caution(); f.Plan.Caution != "" && !f.Force && !f.DryRun {
-		return nil, protocol.Inapplicable.Errorf("%s; force it if you mean that", f.Plan.Caution)
+	if err := f.heed(f.caution(events)); err != nil {
+		return nil, err
 	}
 	return f, nil
 }
@@ -180,16 +179,4 @@ func hasEffects(kind protocol.StepKind) bool {
 	return slices.Contains([]protocol.StepKind{
 		protocol.KindStep, protocol.KindActivity, protocol.KindEffect, protocol.KindStore, protocol.KindChild, protocol.KindDetach, protocol.KindSend,
 	}, kind)
-}
-
-func (f *Fork) caution() string {
-	if f.original.Status == protocol.Running && f.As == "" {
-		return fmt.Sprintf("workflow %q is still open, and a fork under its id terminates its run", f.original.WorkflowID)
-	}
-	i := slices.IndexFunc(f.Plan.Again, func(step protocol.PastStep) bool { return step.Step > f.through && hasEffects(step.Kind) })
-	if !f.isRedrive() || i < 0 {
-		return ""
-	}
-	step := f.Plan.Again[i]
-	return fmt.Sprintf("the run went on to take step %d (%s %q), which may have undone its earlier work, and a redrive forgets that", step.Step, step.Kind, step.Name)
 }

@@ -29,6 +29,9 @@ type Message struct {
 	Build   string          `cbor:"9,keyasint,omitempty"`
 	Lineage history.Lineage `cbor:"10,keyasint,omitempty"`
 
+	// Key is the same for a Send and for any fork's repeat of it.
+	Key string `cbor:"11,keyasint,omitempty"`
+
 	Door Door `cbor:"-"` // for a Send
 }
 
@@ -93,21 +96,21 @@ func (t *transition) refuse(link history.Link, kind string, err error) {
 }
 
 // startFor lets a fork take over the child of a run that it was copied from, or start again
-// one that did not complete.
+// one that did not complete or had another input.
 func (t *transition) startFor(m Message) {
 	link, c := m.Link, m.Start
 	inherited := t.Exists() && t.started.Parent != nil && m.Lineage.Has(t.started.Parent.RunID) && t.firstWorkflow() == c.Workflow
-	if inherited && (t.Open() || t.Run.Status == protocol.Completed) {
+	start := Start{StartRequest: protocol.StartRequest{WorkflowID: t.Run.WorkflowID, Workflow: c.Workflow, Queue: c.Queue, Input: c.Input, Terms: c.Terms, Tags: c.Tags}}
+	if inherited && (t.Open() || t.Run.Status == protocol.Completed) && t.matches(start) == nil {
 		t.reply(link, Message{Started: new(t.asChild())})
 		t.join(link)
 		return
 	}
-	start := Start{StartRequest: protocol.StartRequest{WorkflowID: t.Run.WorkflowID, Workflow: c.Workflow, Queue: c.Queue, Input: c.Input, Terms: c.Terms, Tags: c.Tags}}
 	var err error
 	if c.Relation == history.Child {
 		start.parent, start.build = &link, m.Build
 	}
-	if inherited || t.isFreeFor(start) {
+	if inherited && !t.Open() || t.isFreeFor(start) {
 		start.RunID = t.env.NewRunID(t.now)
 		t.begin(start)
 	} else if err = t.matches(start); err == nil && c.Relation == history.Child {

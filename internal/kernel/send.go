@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/perdure-dev/perdure/internal/history"
@@ -10,7 +11,20 @@ import (
 func (t *transition) sendMessage(c *protocol.SendMessage) {
 	sent := c.MessageSent
 	t.record(&sent)
-	t.Sent = append(t.Sent, Message{To: c.To, Link: t.link(c.Step), Send: &sent})
+	t.post(&sent)
+}
+
+func (t *transition) post(sent *history.MessageSent) {
+	owner := t.started.Lineage.Owner(sent.Step, history.Run{RunID: t.Run.ID})
+	t.Sent = append(t.Sent, Message{To: sent.To, Link: t.link(sent.Step), Send: sent, Key: owner.RunID.StepID(sent.Step)})
+}
+
+// Request returns that which a Send makes of its receiver.
+func (m Message) Request() Request {
+	if m.Send.Envelope == nil {
+		return SignalRequest(m.Key)
+	}
+	return StreamRequest(m.Send.Name, cmp.Or(m.Send.Envelope.ID, m.Key))
 }
 
 // receive takes what another workflow sent as it would a client's, and answers.
@@ -18,10 +32,10 @@ func (t *transition) receive(m Message) {
 	var err error
 	sent, delivered := m.Send, &history.MessageDelivered{Step: m.Link.Step}
 	if sent.Envelope == nil {
-		err = Signal{protocol.SignalRequest{Name: sent.Name, Input: sent.Input}, m.Door}.apply(t)
+		err = Signal{protocol.SignalRequest{Name: sent.Name, Input: sent.Input, RequestID: m.Key}, m.Door}.apply(t)
 	} else {
 		in := Append{protocol.AppendRequest{Stream: sent.Name, Input: sent.Input, Envelope: *sent.Envelope}, m.Door}
-		in.From = m.Link.WorkflowID
+		in.From, in.ID = m.Link.WorkflowID, cmp.Or(in.ID, m.Key)
 		if err = in.apply(t); err == nil {
 			delivered.Position = in.Reply(t.State).Position
 		}

@@ -37,6 +37,7 @@ type Row interface {
 type StepAttempt struct {
 	RunID        history.RunID
 	Step, Number int
+	Ancestor     history.RunID // that first took the Step, if its run is a fork
 }
 
 // A TxStep is an attempt whose work is SQL.

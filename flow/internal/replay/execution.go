@@ -106,14 +106,14 @@ func (x *Execution) Close() (unwind func()) { return x.scheduler.Stop() }
 // Feed shows the code the next event, and runs it until it blocks. replaying
 // says that the code has been shown this event before, here or elsewhere.
 func (x *Execution) Feed(e history.Event, replaying bool) {
-	if x.fault != nil || x.stalled {
+	if x.fault != nil {
+		return
+	}
+	if x.matchOpening(e.Body); x.stalled { // even a reader that has stopped has taken the recorded steps
 		return
 	}
 	x.Budget.Add(e)
 	x.fed, x.now, x.replaying = e.Seq, max(x.now, e.Time), replaying
-	if x.Changed != nil {
-		x.compareArguments(e.Body)
-	}
 	switch body := e.Body.(type) {
 	case *history.WorkflowStarted:
 		x.Started, x.Tags, x.now = body, body.Tags, max(x.now, body.BeginAt)
@@ -127,19 +127,11 @@ func (x *Execution) Feed(e history.Event, replaying bool) {
 	case *history.WorkflowResumed, *history.ForkStarted:
 		x.Paused = false
 	case *history.StepCancelRequested:
-		x.match(body.Step, cancelLabel(body.Target), "")
 		if target := x.steps[body.Target]; target != nil && target.work != nil {
 			target.interrupted, x.interrupts = true, append(x.interrupts, body.Target)
 		}
 	case *history.FailureHandled:
 		delete(x.handled, body.Step)
-	case *history.SideEffectRecorded:
-		x.matchMark(body.Step, label{protocol.KindSideEffect, body.Name}, body.Site, false)
-	case *history.VersionMarkerRecorded:
-		x.matchMark(body.Step, label{protocol.KindVersion, body.ChangeID}, body.Site, body.Deprecated)
-
-	case *history.ChildWorkflowScheduled:
-		x.match(body.Step, label{protocol.KindOf(body.Relation), body.Workflow}, body.Site)
 	case *history.ChildRunStarted:
 		step := x.steps[body.Step]
 		step.Child = history.Run{WorkflowID: body.WorkflowID, RunID: body.RunID}
@@ -147,9 +139,6 @@ func (x *Execution) Feed(e history.Event, replaying bool) {
 			x.resolve(step, e)
 		}
 
-	case *history.ActivityScheduled:
-		x.match(body.Step, label{activityKind(body.Local), body.Name}, body.Site)
-		x.matchTopic(body)
 	case *history.ActivityStarted:
 		if step := x.steps[body.Step]; body.Local && step.attempt != body.Attempt {
 			x.wantAttempt(step, body.Attempt)
@@ -157,10 +146,6 @@ func (x *Execution) Feed(e history.Event, replaying bool) {
 	case *history.ActivityRetryScheduled:
 		x.steps[body.Step].attempt = 0
 
-	case *history.TimerScheduled:
-		if !body.IsTimeout() {
-			x.match(body.Step, label{kind: protocol.KindTimer}, body.Site)
-		}
 	default:
 		switch step := x.steps[history.Ends(body).Step]; {
 		case step == nil: // it ends no step, or a wait that has ended otherwise

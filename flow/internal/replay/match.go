@@ -12,6 +12,44 @@ import (
 
 const mismatch = "the code does not take the steps that history recorded"
 
+// matchOpening does nothing unless the event is the first of a step.
+func (x *Execution) matchOpening(event history.Body) {
+	if x.Changed != nil {
+		x.compareArguments(event)
+	}
+	switch e := event.(type) {
+	case *history.ActivityScheduled:
+		x.match(e.Step, label{activityKind(e.Local), e.Name}, e.Site)
+		x.matchTopic(e)
+	case *history.TimerScheduled:
+		if !e.IsTimeout() {
+			x.match(e.Step, label{kind: protocol.KindTimer}, e.Site)
+		}
+	case *history.ChildWorkflowScheduled:
+		x.match(e.Step, label{protocol.KindOf(e.Relation), e.Workflow}, e.Site)
+	case *history.SideEffectRecorded:
+		x.matchMark(e.Step, label{protocol.KindSideEffect, e.Name}, e.Site, false)
+	case *history.VersionMarkerRecorded:
+		x.matchMark(e.Step, label{protocol.KindVersion, e.ChangeID}, e.Site, e.Deprecated)
+	case *history.StepCancelRequested:
+		x.match(e.Step, cancelLabel(e.Target), "")
+	case *history.SignalWaitOpened:
+		x.match(e.Step, label{protocol.KindSignal, e.Name}, e.Site)
+	case *history.ConditionWaitOpened:
+		x.match(e.Step, label{protocol.KindCondition, e.Key}, e.Site)
+	case *history.MessageCursorAdvanced:
+		if e.Step != 0 { // or else the engine passed over expired messages as the run closed
+			x.match(e.Step, cursorLabel(e), e.Site)
+		}
+	case *history.MessageSent:
+		x.match(e.Step, label{protocol.KindSend, e.Name}, e.Site)
+	case *history.MemoUpserted:
+		x.match(e.Step, label{kind: protocol.KindMemo}, e.Site)
+	case *history.SearchAttributesUpserted:
+		x.match(e.Step, label{kind: protocol.KindAttributes}, e.Site)
+	}
+}
+
 // match checks a step that history opens against the code's step of that number.
 func (x *Execution) match(number int, recorded label, site string) {
 	step := x.steps[number]

@@ -18,7 +18,7 @@ type Attempt struct {
 	Name         string
 	Context      history.Payload // the run's
 	Progress     history.Payload // from before this delivery
-	owner        history.RunID   // that first took the step
+	Owner        history.RunID   // that first took the step
 	pulse        *pulse          // nil for a Step
 	call         int             // of the Steps with that name; zero for an activity
 	worker       *worker
@@ -29,10 +29,10 @@ type Attempt struct {
 // it can run before that is recorded, and new code may then give it another.
 func (a *Attempt) Key() string {
 	if a.call == 0 {
-		return a.owner.StepID(a.Step)
+		return a.Owner.StepID(a.Step)
 	}
 	name := sha256.Sum256([]byte(a.Name))
-	return fmt.Sprintf("%s-%x-%d", a.owner, name[:8], a.call)
+	return fmt.Sprintf("%s-%x-%d", a.Owner, name[:8], a.call)
 }
 
 type attemptKey struct{}
@@ -57,7 +57,7 @@ var exited = &history.Failure{Message: "runtime.Goexit was called"}
 func (w *worker) startActivity(task protocol.Task, l *lease) {
 	attempt := &Attempt{
 		Run: history.Run(task.Run()), Step: task.Step, Number: task.Attempt, Name: task.Name, Context: task.Context, Progress: task.Progress,
-		owner: task.KeyRun(), pulse: &pulse{w: w, lease: l, timeout: task.HeartbeatTimeout},
+		Owner: task.KeyRun(), pulse: &pulse{w: w, lease: l, timeout: task.HeartbeatTimeout},
 	}
 	signal(w.leases.mayBeRecalled)
 	go func() {

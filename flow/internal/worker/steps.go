@@ -76,7 +76,7 @@ func (c *conversation) launch(attempts []replay.Attempt) {
 			signal(c.w.leases.mayBeRecalled)
 		}
 		attempt := &Attempt{Run: c.execution.Run, Step: a.Step, Number: a.Number, Name: a.Name, call: a.Call, Context: c.execution.Started.Terms.Context, worker: c.w}
-		attempt.owner = c.execution.Started.Lineage.Owner(a.Step, attempt.Run).RunID
+		attempt.Owner = c.execution.Started.Lineage.Owner(a.Step, attempt.Run).RunID
 		ctx, cancel := context.WithCancel(c.lease.ctx)
 		interrupt := cancel
 		if a.Steadfast {

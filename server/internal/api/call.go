@@ -16,6 +16,7 @@ import (
 	"github.com/perdure-dev/perdure/internal/engine"
 	"github.com/perdure-dev/perdure/internal/payload"
 	"github.com/perdure-dev/perdure/internal/remote"
+	"github.com/perdure-dev/perdure/internal/store"
 )
 
 // A call is one request being served.
@@ -30,6 +31,7 @@ type call struct {
 	namespace     *engine.Namespace // nil on a global route
 	problems                        // with the request's fields
 
+	poller *store.Worker // of a poll
 	pollID string
 
 	inlining

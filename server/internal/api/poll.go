@@ -42,7 +42,7 @@ func (a *API) poller(c *call, in *pollRequest) (*store.Worker, time.Duration, er
 		return nil, 0, err
 	}
 	w, err := c.namespace.Worker(c.ctx, in.WorkerID)
-	switch {
+	switch c.poller = w; {
 	case err != nil:
 	case a.draining.Err() != nil:
 		err = unavailable("the server is shutting down")

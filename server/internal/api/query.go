@@ -106,7 +106,7 @@ func (a *API) pollQueryTask(c *call, in *pollRequest) (reply, error) {
 	events.held = q.Held.Events
 	return leased(replyFunc(func(o *objectWriter) {
 		o.fields(queryTask{
-			taskTerms:  termsOf(q.RunRef, in, history.TimeOf(time.Now().Add(protocol.QueryTerm))),
+			taskTerms:  termsOf(q.RunRef, in, history.TimeOf(time.Now().Add(protocol.QueryTerm))).replaying(events),
 			replayTask: replayTask{q.Workflow, c.envelope(events.started().Input), wireStatus(q.Status)},
 			ID:         q.ID, Attempt: 1, Name: q.Name, Arguments: c.envelope(q.Input),
 		})

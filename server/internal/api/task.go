@@ -72,6 +72,15 @@ func termsOf(run protocol.RunRef, in *pollRequest, expiresAt history.Time) taskT
 	return taskTerms{run.WorkflowID, run.RunID.String(), in.TaskQueue, in.WorkerID, timeOf(expiresAt), history.Codec}
 }
 
+// replaying returns the terms of a task that replays the events. Python seeds a workflow's random
+// values and UUIDs with the run id, so a fork's code is given the one that its steps were taken under.
+func (t taskTerms) replaying(events *span) taskTerms {
+	if lineage := events.started().Lineage; len(lineage) > 0 && events.call.poller.Runtime == "python" {
+		t.RunID = lineage[0].RunID.String()
+	}
+	return t
+}
+
 // A leasedTask is a workflow or activity task.
 type leasedTask struct {
 	namedTask

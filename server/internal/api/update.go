@@ -152,7 +152,7 @@ func (c *call) validationTask(task *protocol.Task, in *pollRequest) (reply, erro
 	call := task.Briefing.Update
 	return replyFunc(func(o *objectWriter) {
 		o.fields(validationTask{
-			taskTerms: termsOf(task.Run(), in, task.ExpiresAt), replayTask: replayTask{task.Name, c.envelope(events.started().Input), "running"},
+			taskTerms: termsOf(task.Run(), in, task.ExpiresAt).replaying(events), replayTask: replayTask{task.Name, c.envelope(events.started().Input), "running"},
 			Kind: "update_validation", ID: taskID(task.Lease), Attempt: task.Fence, UpdateID: call.ID, Name: call.Name, Arguments: c.envelope(call.Input),
 		})
 		events.writeList(o.key("history_events"), workerEvent)

@@ -56,6 +56,8 @@ func (a *API) pollWorkflowTask(c *call, in *workflowPollRequest) (reply, error) 
 			Kind: "workflow", WorkflowType: task.Name, Attempt: task.Fence, RunStatus: "running",
 			Clock: replayClock{"durable-workflow.worker-replay-clock/v1", task.RunID.String(), timeOf(events.first[0].Time), "run_started_at"},
 		}
+		shown.taskTerms = shown.replaying(events)
+		shown.Clock.RunID = shown.RunID
 		if update := task.Briefing.Update; update != nil {
 			shown.UpdateID = optional(update.ID)
 		}
