@@ -69,6 +69,9 @@ func timeoutOf(x exchange, step int) history.TimeoutKind {
 
 func timeoutsAreDue(in *instance, x exchange) error {
 	_, ticked := x.input.(Tick)
+	if asked, ok := x.input.(Intervene); ok {
+		ticked = asked.Action == protocol.Repair // which does whatever has come due
+	}
 	for _, s := range in.ledger.steps {
 		if kind := timeoutOf(x, s.step); kind != "" {
 			if at := s.expiry(kind, x.before.tasks[s.step]); !ticked || at == 0 || at > in.ledger.last.Time {

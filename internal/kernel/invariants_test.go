@@ -40,7 +40,7 @@ var invariants = []struct {
 	{"a request to cancel gives code its time, and no more", cancellationIsCooperative},
 	{"cancelled work is waited for only while it is under way", cancelledWorkEnds},
 	{"a worker is told when its activity is not wanted", unwantedWorkIsRecalled},
-	{"only a Tick times an activity out, and never early", timeoutsAreDue},
+	{"only a Tick or a repair times an activity out, and never early", timeoutsAreDue},
 	{"a reprieve covers heartbeats", reprieveCoversHeartbeats},
 	{"progress reaches the next attempt", progressIsKept},
 	{"each open watcher has a row, and workers are told which are awake", watchersHaveRows},
