@@ -54,7 +54,7 @@ func (w *world) handler() http.Handler {
 	transfers, err := server.New(w.engine, server.Config{Token: token, Logger: w.logger()})
 	w.must(err)
 	return http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
-		if strings.HasPrefix(request.URL.Path, remote.PayloadPath) {
+		if strings.HasPrefix(request.URL.Path, remote.PayloadPath) || strings.HasSuffix(request.URL.Path, remote.ImportPath) {
 			transfers.ServeHTTP(response, request)
 		} else if request.Header.Get("Authorization") != "Bearer "+token {
 			response.WriteHeader(http.StatusUnauthorized)

@@ -144,6 +144,8 @@ func (r reply) suitsClients(path string) {
 	case strings.HasPrefix(path, "/api/worker/"):
 		r.w.equal(r.header.Get(workerVersion), "1.20")
 		r.has(obj{"protocol_version": "1.20", "server_capabilities.poll_request_idempotency": true})
+	case strings.HasSuffix(path, "/history/export"): // a bundle's checksum covers the whole reply
+		r.w.equal(r.header.Get(controlVersion), "2")
 	case strings.HasPrefix(path+"/", "/api/workflows/"):
 		r.w.equal(r.header.Get(controlVersion), "2")
 		r.has(obj{"control_plane.schema": "durable-workflow.v2.control-plane-response", "control_plane.version": 1})

@@ -112,8 +112,9 @@ var endpoints = []endpoint{
 }
 
 // takesJSON reports whether the endpoint reads a JSON body.
+// takesJSON leaves out an import, whose body is a bundle, with a limit and refusals of its own.
 func (e endpoint) takesJSON() bool {
-	return e.method == http.MethodPost && "/api"+e.path != remote.Path && e.path != uploads
+	return e.method == http.MethodPost && "/api"+e.path != remote.Path && e.path != uploads && e.path != imports
 }
 
 // words returns the endpoint's own reason for turning a caller away.
