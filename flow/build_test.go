@@ -120,6 +120,7 @@ func TestDrainingBuildTakesNoUnpinnedRunUntilItIsResumed(t *testing.T) {
 		w.rollOut(flow.DrainBuild, "v1")
 		w.start()
 		w.openFor(id, flow.ReasonNoWorker)
+		w.is(errOf(cargoQuery.Ask(w.ctx, w.client, id, "")), flow.ErrNoWorker)
 		w.rollOut(flow.ResumeBuild, "v1")
 		w.openFor(id, flow.ReasonSignal)
 		w.finishesOn(id, "v1")

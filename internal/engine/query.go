@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"slices"
 	"time"
 
 	"github.com/perdure-dev/perdure/internal/engine/board"
@@ -64,10 +65,8 @@ func (n *Namespace) Ask(ctx context.Context, q protocol.Question) (reply protoco
 			}
 			return protocol.QueryReply{RunID: q.RunID, Result: a.Result, Failure: a.Failure}, nil
 		case <-patience:
-			contracts, err := e.contracts(ctx, workflowKey{n.name, q.Queue, q.Workflow}, true)
-			taken := e.board.Taken(notice)
-			if err == nil && len(contracts) == 0 && !taken {
-				return reply, protocol.NoWorker.Errorf("none is registered for workflow %q on queue %q", q.Workflow, q.Queue)
+			if err := n.needAnswerer(ctx, q); err != nil && !e.board.Taken(notice) {
+				return reply, err
 			}
 			notice, patience = n.offer(asking, q, answered), time.After(askAgainAfter)
 		case <-overdue:
@@ -78,6 +77,21 @@ func (n *Namespace) Ask(ctx context.Context, q protocol.Question) (reply protoco
 			return reply, protocol.Shutdown
 		}
 	}
+}
+
+// needAnswerer refuses a question only if it is known that no registered worker may be given it.
+func (n *Namespace) needAnswerer(ctx context.Context, q protocol.Question) error {
+	mayAnswer := func(w store.Worker) bool {
+		return slices.Contains(w.Workflows, q.Workflow) && board.Suits(q, w.BuildID, n.engine.rollouts.Draining(n.name, q.Queue, w.BuildID))
+	}
+	workers, err := n.engine.store.Workers(ctx, n.name, q.Queue, maxContracts)
+	switch unknown := err != nil; {
+	case unknown || slices.ContainsFunc(workers, mayAnswer):
+		return nil
+	case q.Build != "":
+		return protocol.NoWorker.Errorf("none of build %q is registered for workflow %q on queue %q", q.Build, q.Workflow, q.Queue)
+	}
+	return protocol.NoWorker.Errorf("none is registered for workflow %q on queue %q", q.Workflow, q.Queue)
 }
 
 // ErrQueryTimeout means that a query's term has passed.
@@ -122,7 +136,8 @@ func (n *Namespace) awaitQuestions(ctx context.Context, request protocol.Questio
 	posted, stop := e.board.Watch(n.name, request.Queue)
 	defer stop()
 	for {
-		if taken, more := e.board.Take(n.name, request, e.now()); len(taken) > 0 || more {
+		draining := e.rollouts.Draining(n.name, request.Queue, request.Build)
+		if taken, more := e.board.Take(n.name, request, draining, e.now()); len(taken) > 0 || more {
 			return taken, nil
 		}
 		if err := e.wait(ctx, posted, nil); err != nil {

@@ -130,8 +130,16 @@ func (b *Board) Watch(namespace, queue string) (_ <-chan struct{}, stop func()) 
 	}
 }
 
+// Suits reports whether a worker of the build may be asked the question.
+func Suits(q protocol.Question, build string, draining bool) bool {
+	if q.Build == "" {
+		return !draining
+	}
+	return q.Build == build
+}
+
 // Take returns the oldest questions about the workflows, and whether it left any.
-func (b *Board) Take(namespace string, request protocol.QuestionsRequest, now history.Time) (taken []protocol.Question, more bool) {
+func (b *Board) Take(namespace string, request protocol.QuestionsRequest, draining bool, now history.Time) (taken []protocol.Question, more bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	key := queueKey{namespace, request.Queue}
@@ -141,7 +149,7 @@ func (b *Board) Take(namespace string, request protocol.QuestionsRequest, now hi
 		switch {
 		case n.Answered == nil && n.ExpiresAt <= now:
 			return true
-		case !slices.Contains(request.Names, n.Workflow), n.Build != "" && n.Build != request.Build:
+		case !slices.Contains(request.Names, n.Workflow), !Suits(n.Question, request.Build, draining):
 		case len(taken) < request.Slots:
 			taken, n.taken = append(taken, n.Question), true
 		default:
