@@ -153,6 +153,31 @@ func TestCheckRunsAndWritesNothing(t *testing.T) {
 	})
 }
 
+// The gate runs the code no further than a side effect or a version that history lacks.
+func TestCheckMatchesTheStepsBeforeTheCodeStalled(t *testing.T) {
+	inOneWorld(t, func(w *world) {
+		w.serve(handler(func(ctx *flow.Context) (string, error) { return carryWork.Call(ctx, "a") }))
+		w.start()
+		for _, stall := range []func(*flow.Context){
+			func(ctx *flow.Context) { _, _ = flow.SideEffect(ctx, "draw", func() int { return 1 }) },
+			func(ctx *flow.Context) { flow.Patched(ctx, "change") },
+		} {
+			check := func(activity, input string) *flow.Report {
+				return w.check(flow.CheckOptions{}, handler(func(ctx *flow.Context) (string, error) {
+					work := flow.Activity[string, string]{Name: activity}.Go(ctx, input)
+					stall(ctx)
+					return work.Get(ctx)
+				}))
+			}
+			w.concludes(check("work", "a"), "ok", 1, 0, 0)
+			w.concludes(check("work", "b"), "warning", 1, 0, 0)
+			report := check("rest", "a")
+			w.concludes(report, "drifted", 1, 1, 0)
+			w.contains(report.String(), `recorded  #1 activity "work"`, `attempted #1 activity "rest"`)
+		}
+	})
+}
+
 func TestCheckGroupsRunsByCauseWhateverTheirStepNumbers(t *testing.T) {
 	inOneWorld(t, func(w *world) {
 		code := func(last string) func(*flow.Worker) {
@@ -348,6 +373,9 @@ func TestCheckThatCannotBeMadeIsAnError(t *testing.T) {
 		handleNap(alone)
 		handleNap(worker)
 		w.contains(errOf(alone.Check(w.ctx, flow.CheckOptions{})).Error(), "no client")
+		_, err := worker.Check(w.ctx, flow.CheckOptions{Workflows: []string{nap.Name, "npa"}})
+		w.is(err, flow.ErrInvalid)
+		w.contains(err.Error(), `no handler for workflow "npa"`)
 		ended, cancel := context.WithCancel(w.ctx)
 		cancel()
 		w.is(errOf(worker.Check(ended, flow.CheckOptions{})), context.Canceled)

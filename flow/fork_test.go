@@ -176,6 +176,54 @@ func TestForkTakesOverAnOpenChild(t *testing.T) {
 	})
 }
 
+func TestForkTakesOverAChildOnlyIfItsInputIsTheSame(t *testing.T) {
+	inOneWorld(t, func(w *world) {
+		var ran journal[string]
+		w.serve(func(worker *flow.Worker) {
+			carryChild.Handle(worker, func(ctx *flow.Context, in string) (string, error) {
+				if in == "slow" {
+					_, _ = proceed.Receive(ctx)
+				}
+				return noted(ctx, &ran, in)
+			})
+		})
+		serve := func(input string) (stop func()) {
+			return w.serve(handler(func(ctx *flow.Context) (string, error) {
+				return carryChild.With(flow.Options{ChildID: "child"}).Call(ctx, input)
+			}))
+		}
+		stop := serve("a")
+		w.start()
+		w.fork(id, 1, flow.ForkOptions{})
+		w.equal([]any{result[string](w), ran.all()}, []any{"a", []string{"a"}})
+		stop()
+
+		stop = serve("b")
+		w.fork(id, 1, flow.ForkOptions{})
+		w.equal([]any{result[string](w), ran.all()}, []any{"b", []string{"a", "b"}})
+		stop()
+
+		stop = serve("slow")
+		w.fork(id, 1, flow.ForkOptions{})
+		stop()
+		serve("c")
+		w.fork(id, 1, flow.ForkOptions{As: "copy"}) // an open child is neither taken over nor replaced
+		w.contains(textOf(script[string]().Result(w.ctx, w.client, "copy")), "different input")
+		w.proceedID("child")
+		w.equal(result[string](w), "slow")
+	})
+}
+
+func TestForkThatWouldCompeteInAStoreStepNeedsForce(t *testing.T) {
+	inOneWorld(t, func(w *world) {
+		w.serve(handler(taking))
+		w.start()
+		w.openFor(id, flow.ReasonStore)
+		w.is(errOf(w.client.Fork(w.ctx, id, 2, flow.ForkOptions{As: "copy"})), flow.ErrInapplicable)
+		w.contains(w.fork(id, 2, flow.ForkOptions{As: "copy", Force: true}).Caution, "still in step 1")
+	})
+}
+
 func TestRandomProgramsFinishWhereverTheyAreForked(t *testing.T) {
 	t.Parallel()
 	for seed := range *programs {

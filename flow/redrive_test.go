@@ -2,6 +2,7 @@ package flow_test
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,6 +29,18 @@ func between(ran *journal[string], fn func(*flow.Context) (string, error)) func(
 func (w *world) endsAs(status flow.Status) {
 	w.Helper()
 	w.equal(as[*flow.RunError](w, errOf(outcome[string](w))).Status, status)
+}
+
+// needsForce checks that a dry run of a redrive shows the caution, and that a real one is refused for it.
+func (w *world) needsForce(options flow.ForkOptions, caution string) {
+	w.Helper()
+	before := w.runs(flow.Filter{})
+	_, err := w.client.Redrive(w.ctx, id, options)
+	w.is(err, flow.ErrInapplicable)
+	w.contains(err.Error(), caution)
+	options.DryRun = true
+	w.contains(w.redrive(id, options).Caution, caution)
+	w.equal(w.runs(flow.Filter{}), before)
 }
 
 func (s *service) step(ctx *flow.Context) (string, error) { return flow.Step(ctx, "call", s.call) }
@@ -214,7 +227,7 @@ func TestRedriveOfAParentWhoseChildFailed(t *testing.T) {
 		childFirst bool
 		want       []string
 	}{
-		"starts the child again":             {false, []string{"before", "child", "child", "after"}},
+		"starts the child again if forced":   {false, []string{"before", "child", "child", "after"}},
 		"takes over the child's own redrive": {true, []string{"before", "child", "after"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -233,8 +246,10 @@ func TestRedriveOfAParentWhoseChildFailed(t *testing.T) {
 				child := w.describe().Children[0].WorkflowID
 				if s.mended.Store(true); c.childFirst {
 					w.redrive(child, flow.ForkOptions{})
+				} else {
+					w.needsForce(flow.ForkOptions{}, fmt.Sprintf("child %q is failed", child))
 				}
-				w.redrive(id, flow.ForkOptions{})
+				w.redrive(id, flow.ForkOptions{Force: !c.childFirst})
 				w.equal(result[string](w), "served")
 				w.equal(ran.all(), c.want)
 				w.equal(w.describe().Children, []flow.ChildRun{{RunRef: flow.RunRef{WorkflowID: child, RunID: w.describeID(child).RunID}, Workflow: "child", Status: flow.StatusCompleted}})
@@ -278,5 +293,109 @@ func TestRedriveTakesOnlyARunThatDidNotSucceed(t *testing.T) {
 		w.proceed()
 		refused(flow.ErrInapplicable)
 		w.equal(len(w.runs(flow.Filter{})), 2)
+	})
+}
+
+func TestSecondRedriveOfARunNeedsForce(t *testing.T) {
+	inOneWorld(t, func(w *world) {
+		var s service
+		w.serve(handler(s.step))
+		w.start()
+		s.mended.Store(true)
+		w.redrive(id, flow.ForkOptions{As: "first"})
+		w.needsForce(flow.ForkOptions{As: "second"}, `already been redriven as workflow "first"`)
+		w.redrive(id, flow.ForkOptions{As: "second", Force: true})
+		w.equal(resultOfID[string](w, "second"), "served")
+	})
+}
+
+func TestRedriveDoesNotRepeatATxStepThatHadCommitted(t *testing.T) {
+	inApp(t, func(a *app) {
+		var calls journal[bool]
+		heal := make(chan func(), 1)
+		code := handler(func(ctx *flow.Context) (int, error) {
+			return flow.TxStep(ctx, "book", a.DB, func(ctx context.Context, tx *sql.Tx) (int, error) {
+				if calls.add(true); len(calls.all()) == 1 {
+					heal <- a.inject(func(func() error) error { return errDisk })
+				}
+				return book(ctx, tx, len(calls.all()))
+			})
+		})
+		stop := a.serve(code)
+		a.start()
+		stop()
+		(<-heal)()
+		for range 2 { // so the run that took the step is not the one that was copied
+			a.terminate(id)
+			a.equal(repeated(a.redrive(id, flow.ForkOptions{})), []string{"book"})
+		}
+		a.serve(code)
+		a.equal([]any{result[int](a.world), a.ledger()}, []any{1, []int{1}})
+
+		a.fork(id, 1, flow.ForkOptions{}) // which asks for the step afresh
+		a.equal([]any{result[int](a.world), a.ledger()}, []any{2, []int{1, 2}})
+	})
+}
+
+func TestRedriveRetriesATxStepThatHadFailed(t *testing.T) {
+	inOneWorld(t, func(w *world) {
+		var s service
+		db := flow.SQL(w.client, w.db.SQL(w))
+		w.serve(handler(func(ctx *flow.Context) (string, error) {
+			return flow.TxStep(ctx, "call", db, func(ctx context.Context, _ *sql.Tx) (string, error) { return s.call(ctx) })
+		}))
+		w.start()
+		w.redrive(id, flow.ForkOptions{})
+		w.endsAs(flow.StatusFailed)
+		s.mended.Store(true)
+		w.redrive(id, flow.ForkOptions{})
+		w.equal(result[string](w), "served")
+		s.saw(w, 3, 1)
+	})
+}
+
+func TestRedriveDoesNotRepeatAMessageThatHadArrived(t *testing.T) {
+	for name, send := range map[string]func(*flow.Context) error{
+		"signal": func(ctx *flow.Context) error { return errOf(put.SendFrom(ctx, "receiver", 1)) },
+		"stream": func(ctx *flow.Context) error { return errOf(numbers.AppendFrom(ctx, "receiver", number{Value: 1})) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inOneWorld(t, func(w *world) {
+				arrived := func() (count int) {
+					for event, err := range w.client.History(w.ctx, "receiver") {
+						if w.must(err); event.Type == "SignalReceived" {
+							count++
+						}
+					}
+					return count
+				}
+				w.must(errOf(collect.Start(w.ctx, w.client, "receiver", 2)))
+				w.start()
+				w.terminateOnSending()
+				w.serve(handler(func(ctx *flow.Context) (string, error) { return "sent", send(ctx) }))
+				w.pass(time.Second)
+				w.endsAs(flow.StatusTerminated)
+				w.equal([]int{arrived(), len(w.payloads("MessageDelivered"))}, []int{1, 0})
+
+				w.redrive(id, flow.ForkOptions{})
+				w.equal([]any{result[string](w), arrived()}, []any{"sent", 1})
+				w.fork(id, 1, flow.ForkOptions{}) // which asks for the step afresh
+				w.equal([]any{result[string](w), arrived()}, []any{"sent", 2})
+			})
+		})
+	}
+}
+
+// terminateOnSending ends the run after it has sent a message, and before it can hear of the delivery.
+func (w *world) terminateOnSending() {
+	db := w.db.SQL(w)
+	w.inject(func(commit func() error) error {
+		err, sent := commit(), 0
+		if db.QueryRow(`SELECT count(*) FROM perdure_messages`).Scan(&sent) == nil && sent > 0 {
+			w.fault.Store(nil)
+			go func() { _, _ = w.client.Terminate(w.ctx, id, "") }()
+			time.Sleep(time.Millisecond) // for that to be next in line
+		}
+		return err
 	})
 }

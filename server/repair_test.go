@@ -89,10 +89,10 @@ func TestRedriveRunsOnlyTheFailedActivityAgain(t *testing.T) {
 		w.writesNothing(func() { redrive(obj{"dry_run": true}).ok().has(plan).has(outcome("dry_run")) })
 		next := redrive(obj{"request_id": "r1"}).expect(201).has(plan).text("run_id")
 		w.writesNothing(func() { redrive(obj{"request_id": "r1"}).ok().has(obj{"run_id": next}) })
-		redrive(nil).expect(409)
+		w.writesNothing(func() { redrive(nil).ok().has(obj{"run_id": next}) }) // since it names the same run
 
 		activity := k.take("activity")
-		activity.has(obj{"arguments": avro(list{"second"}), "activity_execution_id": r.runID + "-2"})
+		activity.has(obj{"arguments": avro(list{"second"}), "activity_execution_id": next + "-2", "idempotency_key": r.runID + "-2"})
 		activity.finish("paid")
 		k.findsNo("activity")
 		k.take("workflow").decide(complete("done"))
@@ -122,6 +122,39 @@ func TestForkEndsAnOpenOriginalOnlyIfForced(t *testing.T) {
 		r.get(r.runPath()).ok().has(obj{"status": "terminated"})
 		k.take("workflow").has(obj{"run_id": next})
 	})
+}
+
+// Python seeds a workflow's random values with the run id of its task.
+func TestPythonReplaysAForkUnderItsFirstRunID(t *testing.T) {
+	for name, sdk := range map[string]obj{"python": asPython, "php": asPHP} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				r, k := w.waiting(sdk, validatesDeposits)
+				want := r.runID
+				for range 2 {
+					next := r.operate("fork", obj{"step": 1, "force": true}).expect(201).text("run_id")
+					if name != "python" {
+						want = next
+					}
+					task := k.take("workflow")
+					task.has(obj{"run_id": want, "replay_clock.workflow_run_id": want})
+					task.decide(waitUntil("funded"))
+				}
+
+				asked := w.ask(r.path())
+				task := k.take("query")
+				task.has(obj{"run_id": want})
+				task.answer(7)
+				asked.wait().ok().has(obj{"result": 7, "run_id": r.current().runID})
+
+				sent := w.deposit(r.path(), "u", 5)
+				task = k.take("workflow")
+				task.has(obj{"task_kind": "update_validation", "run_id": want})
+				task.call("approve").ok()
+				sent.wait().expect(202)
+			})
+		})
+	}
 }
 
 func TestListFiltersAndPagesByOpenReason(t *testing.T) {

@@ -29,7 +29,11 @@ func clock(ctx *flow.Context) {
 	time.Sleep(time.Second) // want `time.Sleep; use flow.Sleep`
 	time.NewTicker(1)       // want `time.NewTicker; use flow.Sleep`
 
+	ctx.Now().In(time.Local) // want `uses time.Local; read it in flow.SideEffect`
+	ctx.Now().Local()        // want `calls .*Time.*Local; read it in flow.SideEffect`
+
 	_ = ctx.Now().Add(time.Hour).After(time.Unix(0, 0))
+	ctx.Now().In(time.UTC)
 }
 
 func randomness(ctx *flow.Context, key []byte) {
