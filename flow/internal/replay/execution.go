@@ -70,6 +70,8 @@ type Execution struct {
 	Budget history.Budget
 	// Paused says that no Step may start.
 	Paused bool
+	// MovedTo is the build that an operator has pinned the run to, if any.
+	MovedTo string
 	// Changed, if set, is told of each step whose arguments are not the ones recorded.
 	Changed func(protocol.Fault)
 	// ReadAhead makes the execution a reader, whose commands go nowhere. It is called
@@ -124,8 +126,12 @@ func (x *Execution) Feed(e history.Event, replaying bool) {
 		x.cancelScope(&x.root, body.Cancellation)
 	case *history.WorkflowPaused:
 		x.Paused = true
-	case *history.WorkflowResumed, *history.ForkStarted:
+	case *history.WorkflowResumed:
 		x.Paused = false
+	case *history.WorkflowMoved:
+		x.MovedTo = body.To
+	case *history.ForkStarted:
+		x.Paused, x.MovedTo = false, ""
 	case *history.StepCancelRequested:
 		if target := x.steps[body.Target]; target != nil && target.work != nil {
 			target.interrupted, x.interrupts = true, append(x.interrupts, body.Target)

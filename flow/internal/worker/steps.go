@@ -68,7 +68,8 @@ func (c *conversation) launch(attempts []replay.Attempt) {
 		if s.launched[a.Step].attempt >= a.Number {
 			continue
 		}
-		if c.w.draining.Load() || c.execution.Paused || c.lease.ctx.Err() != nil {
+		movedAway := c.execution.MovedTo != "" && c.execution.MovedTo != c.w.Build
+		if c.w.draining.Load() || c.execution.Paused || movedAway || c.lease.ctx.Err() != nil {
 			s.skipped = true
 			continue
 		}
