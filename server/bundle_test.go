@@ -20,7 +20,7 @@ func (r run) export() document {
 // relocate swaps the database for an empty one.
 func (w *world) relocate() {
 	w.close()
-	w.db = &database{real: w.db.real.(dbtest.DB).Kind.New(w.T)}
+	w.db = &database{real: w.db.real.(dbtest.DB).New(w.T)}
 	w.open()
 }
 

@@ -85,13 +85,13 @@ func (n *Namespace) needAnswerer(ctx context.Context, q protocol.Question) error
 		return slices.Contains(w.Workflows, q.Workflow) && board.Suits(q, w.BuildID, n.engine.rollouts.Draining(n.name, q.Queue, w.BuildID))
 	}
 	workers, err := n.engine.store.Workers(ctx, n.name, q.Queue, maxContracts)
-	switch unknown := err != nil; {
-	case unknown || slices.ContainsFunc(workers, mayAnswer):
-		return nil
-	case q.Build != "":
-		return protocol.NoWorker.Errorf("none of build %q is registered for workflow %q on queue %q", q.Build, q.Workflow, q.Queue)
+	if err == nil && !slices.ContainsFunc(workers, mayAnswer) {
+		if q.Build != "" {
+			return protocol.NoWorker.Errorf("none of build %q is registered for workflow %q on queue %q", q.Build, q.Workflow, q.Queue)
+		}
+		return protocol.NoWorker.Errorf("none is registered for workflow %q on queue %q", q.Workflow, q.Queue)
 	}
-	return protocol.NoWorker.Errorf("none is registered for workflow %q on queue %q", q.Workflow, q.Queue)
+	return nil
 }
 
 // ErrQueryTimeout means that a query's term has passed.
