@@ -13,8 +13,8 @@ const module = "github.com/perdure-dev/perdure"
 // after it.
 var layers = []string{
 	"cmd", "examples", "internal/cli", "internal/crashtest", "internal/clustertest", "internal/bench", "internal/dbcopy", "internal/dbtest", "internal/s3test",
-	"server", "flowvet", "flowtest", "", "postgres", "flow", "sqlite", "s3", "internal/remote",
-	"internal/engine", "internal/payload", "internal/store", "internal/bundle", "internal/kernel", "internal/protocol", "internal/history",
+	"server", "telemetry", "flowvet", "flowtest", "", "postgres", "flow", "sqlite", "s3", "internal/remote",
+	"internal/metrics", "internal/engine", "internal/payload", "internal/store", "internal/schedule", "internal/visibility", "internal/bundle", "internal/kernel", "internal/protocol", "internal/history",
 	"durable", "internal/avro", "internal/release",
 }
 
@@ -50,7 +50,7 @@ func TestImportsPointDownward(t *testing.T) {
 
 func TestProgramsLinkOnlyWhatTheyUse(t *testing.T) {
 	for program, unwanted := range map[string][]string{
-		"./examples/hello":  {"github.com/jackc/", "github.com/aws/", "github.com/spf13/", "golang.org/x/tools/"},
+		"./examples/hello":  {"github.com/jackc/", "github.com/aws/", "github.com/spf13/", "golang.org/x/tools/", "github.com/prometheus/"},
 		"./flow":            {"modernc.org/", "github.com/jackc/", "github.com/pressly/", "golang.org/x/tools/", module + "/internal/store"},
 		"./internal/kernel": {module + "/internal/store"},
 	} {

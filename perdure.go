@@ -36,6 +36,15 @@ type Config struct {
 	Payloads Payloads
 	// Admission, if it names a file, stops the engine before its disks are full.
 	Admission Admission
+
+	// The rest apply to each namespace that does not set its own, and should be the same for
+	// every engine on the database.
+
+	// Retention is how long a run is kept after it has closed: for good, if zero. Once a run has been
+	// deleted, its workflow id can be started again.
+	Retention time.Duration
+	Quota     flow.Quota
+	Caps      []flow.Cap
 }
 
 // Limits bound one run. Zero stands for the default. Go code that passes one is
@@ -69,6 +78,10 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	if l := config.Limits; min(l.PendingActivities, l.PendingChildren, l.PendingTimers, l.PendingSignals, l.PendingUpdates, l.HistoryEvents) < 0 {
 		return nil, protocol.Invalid.Errorf("a limit cannot be negative")
 	}
+	defaults, err := config.defaults()
+	if err != nil {
+		return nil, err
+	}
 	log := cmp.Or(config.Logger, slog.Default())
 	payloads, err := config.Payloads.open(ctx)
 	if payloads.Log = log; err == nil {
@@ -89,14 +102,32 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	}
 	core := engine.Open(ctx, engine.Config{
 		Driver: driver, Logger: log, Now: time.Now, Limits: protocol.Limits(config.Limits),
-		Payloads: payloads, Admission: admission.Gate(config.Admission),
+		Payloads: payloads, Admission: admission.Gate(config.Admission), Defaults: defaults,
 	})
 	return (*Engine)(core), nil
+}
+
+func (c Config) defaults() (protocol.Settings, error) {
+	s := protocol.Settings{Retention: c.Retention, Quota: protocol.Quota(c.Quota)}
+	err := cmp.Or(protocol.CheckRetention(s.Retention), s.Quota.Check())
+	for _, given := range c.Caps {
+		s.Caps, err = append(s.Caps, protocol.Cap(given)), cmp.Or(err, protocol.Cap(given).Check())
+	}
+	return s, err
 }
 
 // Client returns a client for this engine, whose calls never leave the process.
 func (e *Engine) Client() *flow.Client {
 	return flow.NewClient((*engine.Engine)(e).InProcess(protocol.DefaultNamespace))
+}
+
+// ClientOf is Client for another namespace, which [flow.Client.PutNamespace] creates.
+func (e *Engine) ClientOf(ctx context.Context, namespace string) (*flow.Client, error) {
+	core := (*engine.Engine)(e)
+	if found, err := core.Served(ctx, namespace); found == nil {
+		return nil, cmp.Or(err, protocol.NoSuchNamespace.Errorf("there is no namespace %q", namespace))
+	}
+	return flow.NewClient(core.InProcess(namespace)), nil
 }
 
 // Close finishes the commits under way and closes the database. Calls that are

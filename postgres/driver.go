@@ -89,9 +89,9 @@ func (d *driver) Commit(ctx context.Context, writes []*store.Write) error {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout+time.Duration(size/slowestCommit)*time.Second)
 	defer cancel()
 	var err error
-	if store.WritesStores(writes) {
+	if store.IsGuarded(writes) {
 		err = pgx.BeginTxFunc(ctx, d.own, shortTransaction, func(tx pgx.Tx) error {
-			return store.Tx{Querier: pgxTx{tx}}.CommitWithStores(ctx, store.PostgreSQL, writes, func(writes []*store.Write) error { return apply(ctx, tx.QueryRow, writes) })
+			return store.Tx{Querier: pgxTx{tx}}.CommitGuarded(ctx, store.PostgreSQL, writes, func(writes []*store.Write) error { return apply(ctx, tx.QueryRow, writes) })
 		})
 	} else {
 		err = apply(ctx, d.own.QueryRow, writes)

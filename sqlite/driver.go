@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -36,11 +37,7 @@ const folderSuffix = "-payloads"
 func (d *driver) Folder() string { return d.path + folderSuffix }
 
 func (d *driver) Query(ctx context.Context, query string, args []any, visit func(store.Row) (bool, error)) error {
-	statement, err := d.prepared(ctx, query)
-	if err != nil {
-		return err
-	}
-	rows, err := statement.QueryContext(ctx, args...)
+	rows, err := d.query(ctx, query, args)
 	if err != nil {
 		return err
 	}
@@ -51,6 +48,17 @@ func (d *driver) Query(ctx context.Context, query string, args []any, visit func
 		}
 	}
 	return rows.Err()
+}
+
+func (d *driver) query(ctx context.Context, query string, args []any) (*sql.Rows, error) {
+	if strings.HasPrefix(query, store.OneOff) {
+		return d.reading.QueryContext(ctx, query, args...)
+	}
+	statement, err := d.prepared(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	return statement.QueryContext(ctx, args...)
 }
 
 func (d *driver) prepared(ctx context.Context, query string) (*sql.Stmt, error) {
@@ -69,7 +77,7 @@ func (d *driver) prepared(ctx context.Context, query string) (*sql.Stmt, error) 
 
 func (d *driver) Commit(ctx context.Context, writes []*store.Write) error {
 	return d.transact(ctx, func(ctx context.Context) error {
-		return store.Tx{Querier: querier{d.conn}}.CommitWithStores(ctx, store.SQLite, writes, func(writes []*store.Write) error {
+		return store.Tx{Querier: querier{d.conn}}.CommitGuarded(ctx, store.SQLite, writes, func(writes []*store.Write) error {
 			for _, w := range writes {
 				if err := d.rows.Apply(ctx, w); err != nil {
 					return err

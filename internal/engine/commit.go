@@ -21,6 +21,9 @@ type commit struct {
 	sent       []store.Letter
 	consumed   []int64
 	stores     []*store.StoreWrite
+	caps       []store.Cap
+	observed   []observation
+	scheduled  bool // whether a schedule may wait for it to close
 	recalled   []protocol.Lease
 	steps      []int // whose task changed; may repeat
 	deliveries []delivery
@@ -81,7 +84,7 @@ func (c *commit) chooseGuard() {
 	}
 	c.guard = writes[0]
 	c.guard.Companions, c.guard.Sent, c.guard.Consumed, c.guard.Recalled = writes[1:], c.sent, c.consumed, c.recalled
-	c.guard.Stores = c.stores
+	c.guard.Stores, c.guard.Caps = c.stores, c.caps
 }
 
 // seal closes the commit to further transitions and completes its write. It
@@ -95,7 +98,7 @@ func (c *commit) seal() bool {
 	c.writeTasks(inst.state)
 	c.chooseGuard()
 	if !inst.state.Open() {
-		c.outcome = new(inst.state.Outcome())
+		c.outcome, c.scheduled = new(inst.state.Outcome()), inst.state.Scheduled()
 	}
 	return !inst.dead
 }
@@ -105,6 +108,8 @@ func (e *Engine) succeed(c *commit) {
 	run := &c.write.After
 	c.instance.losses = 0
 	e.auditClaims(c.guard)
+	e.freeCaps(&c.write)
+	e.report(c.observed)
 	for _, d := range c.deliveries {
 		d.to.Deliver(d.task)
 	}
@@ -114,6 +119,7 @@ func (e *Engine) succeed(c *commit) {
 		}
 	}
 	for _, earlier := range c.earlier {
+		e.freeCaps(earlier.write)
 		e.watchers.Closed(earlier.write.After.ID.Key(), earlier.outcome)
 	}
 	for _, write := range c.stores {
@@ -128,7 +134,11 @@ func (e *Engine) succeed(c *commit) {
 	if run.WakeAt != 0 {
 		e.alarm.setBy(run.WakeAt)
 	}
+	if c.scheduled {
+		e.schedules.setBy(e.now())
+	}
 	if c.outcome != nil {
+		e.tenant(run.Namespace).census.closed()
 		e.cache.drop(c.instance)
 		e.watchers.Closed(run.ID.Key(), c.outcome)
 	} else if run.Last > c.write.Before.Last {

@@ -76,6 +76,7 @@ func (n *Namespace) enter(ctx context.Context, ref protocol.RunRef, k knock, dec
 		if d, err = n.engine.openDoor(ctx, key, k); err != nil {
 			break
 		}
+		d.By = n.caller
 		err = n.command(ctx, ref, func(t *turn) error {
 			if err := d.fits(t.state); err != nil {
 				return err

@@ -7,6 +7,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -19,6 +20,7 @@ import (
 	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/engine/board"
 	"github.com/perdure-dev/perdure/internal/engine/dispatch"
+	"github.com/perdure-dev/perdure/internal/engine/fair"
 	"github.com/perdure-dev/perdure/internal/engine/rollout"
 	"github.com/perdure-dev/perdure/internal/engine/watch"
 	"github.com/perdure-dev/perdure/internal/history"
@@ -44,36 +46,43 @@ type Config struct {
 
 	Payloads  payload.Config
 	Admission admission.Gate
+	// Defaults stand in for what a namespace has not set.
+	Defaults protocol.Settings
 }
 
 // An Engine runs the workflows of one database, alone or beside others.
 type Engine struct {
-	store      *store.Store
-	log        *slog.Logger
-	clock      func() time.Time
-	ids        runIDs
-	env        kernel.Env
-	post       *post
-	recalls    *recalls
-	wakeups    chan struct{} // fires when a topic may have changed
-	storeLocks sync.Map
-	cache      *cache
-	writer     *writer
-	dispatcher *dispatch.Dispatcher
-	visits     *visits
-	registry   *registry
-	rollouts   rollout.Cache
-	watchers   watch.List
-	board      board.Board
-	queries    atomic.Int64 // how many wait for an answer
-	alarm      *alarm
-	payloads   *payload.Service
-	cleanup    *alarm // for payloads
-	gate       admission.Gate
-	ear        *ear
-	pauses     atomic.Int64 // how many instances are paused
-	jostling   sync.Mutex
-	graceEnds  atomic.Int64 // until then, no lease lapses
+	store     *store.Store
+	log       *slog.Logger
+	clock     func() time.Time
+	ids       runIDs
+	env       kernel.Env
+	post      *post
+	recalls   *recalls
+	wakeups   chan struct{} // fires when a topic may have changed
+	locks     sync.Map
+	tenants   tenants
+	rotas     *fair.Rotas
+	observers atomic.Pointer[[]Observer]
+
+	schedules, chores, unblock *alarm
+	cache                      *cache
+	writer                     *writer
+	dispatcher                 *dispatch.Dispatcher
+	visits                     *visits
+	registry                   *registry
+	rollouts                   rollout.Cache
+	watchers                   watch.List
+	board                      board.Board
+	queries                    atomic.Int64 // how many wait for an answer
+	alarm                      *alarm
+	payloads                   *payload.Service
+	cleanup                    *alarm // for payloads
+	gate                       admission.Gate
+	ear                        *ear
+	pauses                     atomic.Int64 // how many instances are paused
+	jostling                   sync.Mutex
+	graceEnds                  atomic.Int64 // until then, no lease lapses
 
 	running    context.Context // ends when Close begins
 	stop       context.CancelFunc
@@ -91,6 +100,9 @@ func Open(ctx context.Context, config Config) *Engine {
 	e.ear, e.post, e.recalls = newEar(e.log), newPost(), newRecalls()
 	e.payloads, e.cleanup, e.gate = payload.New(config.Driver, config.Payloads, config.Now), newAlarm(), config.Admission
 	e.payloads.Expires = e.cleanup.setBy
+	e.schedules, e.chores, e.unblock, e.rotas = newAlarm(), newAlarm(), newAlarm(), fair.NewRotas()
+	e.tenants.init(config.Defaults)
+	e.observers.Store(new([]Observer))
 	e.env = kernel.Env{NewRunID: e.ids.next, Limits: config.Limits.WithDefaults(), BuildFor: e.rollouts.BuildFor}
 	e.dispatcher = dispatch.New(func(namespace string, tasks []protocol.Task) {
 		e.spawn(func(ctx context.Context) { _ = e.handBack(ctx, namespace, tasks) }) // or else their leases lapse
@@ -101,13 +113,16 @@ func Open(ctx context.Context, config Config) *Engine {
 	if err := e.freeLeases(ctx, e.store.Gone); err != nil {
 		e.log.Warn("the leases of ended processes are left to expire", "error", err)
 	}
-	if err := e.readRollouts(ctx); err != nil {
-		e.log.Warn("the builds could not be read; trying again", "error", err)
+	if err := cmp.Or(e.readRollouts(ctx), e.readTenants(ctx)); err != nil {
+		e.log.Warn("the builds and namespaces could not be read; trying again", "error", err)
 		e.ear.Hear(store.News{Workers: true})
 	}
 	e.noteOutage()
 	e.spawn(e.runTimers)
 	e.spawn(e.runPost)
+	e.spawn(e.runSchedules)
+	e.spawn(e.runChores)
+	e.spawn(e.runUnblocks)
 	e.spawn(e.runWakeups)
 	e.spawn(e.runCleanup)
 	e.spawn(e.runCatchUps)
@@ -188,6 +203,27 @@ func (e *Engine) storeError(ctx context.Context, err error) error {
 		return protocol.Shutdown
 	}
 	return protocol.Unavailable.Errorf("%v", err)
+}
+
+// lock keeps this engine's work under one name from racing itself.
+func (e *Engine) lock(ctx context.Context, name string) (unlock func(), _ error) {
+	for mine := make(chan struct{}); ; {
+		held, busy := e.locks.LoadOrStore(name, mine)
+		if !busy {
+			return func() { e.locks.Delete(name); close(mine) }, nil
+		}
+		if err := e.wait(ctx, held.(chan struct{}), nil); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// refusalOr is storeError for a transaction, which a refusal also ends.
+func (e *Engine) refusalOr(ctx context.Context, err error) error {
+	if errors.As(err, new(*protocol.Error)) {
+		return err
+	}
+	return e.storeError(ctx, err)
 }
 
 // together runs work for every item at once, so that the transitions share

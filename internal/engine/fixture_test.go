@@ -146,7 +146,7 @@ func (db *database) Commit(ctx context.Context, writes []*store.Write) error {
 		(*gate)()
 	}
 	db.commits.Add(1)
-	if store.WritesStores(writes) {
+	if store.IsGuarded(writes) {
 		if instead := db.instead.Swap(nil); instead != nil {
 			return (*instead)(func() error { return db.Driver.Commit(ctx, writes) })
 		}

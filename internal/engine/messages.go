@@ -13,6 +13,11 @@ func (n *Namespace) Signal(ctx context.Context, request protocol.SignalRequest) 
 	if err := request.Check(); err != nil {
 		return reply, err
 	}
+	started, err := n.admitStart(ctx, request.Start)
+	if err != nil {
+		return reply, err
+	}
+	defer started()
 	k := signalKnock(request)
 	if err := n.takeIn(ctx, admission.New, request.Values().All()); err != nil {
 		return reply, err

@@ -31,6 +31,9 @@ func (n *Namespace) actor(claimed string) string {
 
 var _ protocol.Engine = (*Namespace)(nil)
 
+// Name returns the namespace's.
+func (n *Namespace) Name() string { return n.name }
+
 // InProcess returns a namespace for callers in the engine's own process.
 func (e *Engine) InProcess(namespace string) *Namespace {
 	return &Namespace{engine: e, name: namespace, node: e.store.Node()}
@@ -39,8 +42,10 @@ func (e *Engine) InProcess(namespace string) *Namespace {
 // Served returns a namespace for callers in other processes, or nil if there is
 // none of that name.
 func (e *Engine) Served(ctx context.Context, namespace string) (*Namespace, error) {
-	if exists, err := e.namespaceExists(ctx, namespace); !exists {
-		return nil, err
+	if !e.tenant(namespace).exists {
+		if err := e.readTenants(ctx); err != nil || !e.tenant(namespace).exists {
+			return nil, e.storeError(ctx, err)
+		}
 	}
 	return &Namespace{engine: e, name: namespace}, nil
 }
@@ -91,14 +96,19 @@ func (n *Namespace) command(ctx context.Context, ref protocol.RunRef, decide fun
 // Start implements [protocol.Engine].
 func (n *Namespace) Start(ctx context.Context, request protocol.StartRequest) (reply protocol.StartReply, err error) {
 	key, err := n.key(request.WorkflowID)
-	if err == nil {
-		err = n.takeIn(ctx, admission.New, request.Values().All())
-	}
 	if err != nil {
 		return reply, err
 	}
+	started, err := n.admitStart(ctx, &request)
+	if err != nil {
+		return reply, err
+	}
+	defer started()
+	if err := n.takeIn(ctx, admission.New, request.Values().All()); err != nil {
+		return reply, err
+	}
 	err = n.engine.create(ctx, key, func(t *turn) error {
-		start := kernel.Start{StartRequest: request, RunID: n.engine.ids.next(t.now)}
+		start := kernel.Start{StartRequest: request, RunID: n.engine.ids.next(t.now), By: n.caller}
 		err := t.apply(start)
 		reply = start.Reply(t.state)
 		return err
@@ -113,7 +123,7 @@ func (n *Namespace) Stop(ctx context.Context, request protocol.StopRequest) (rep
 	}
 	err = n.command(ctx, request.RunRef, func(t *turn) error {
 		reply.RunID = t.state.Run.ID
-		return t.apply(kernel.Stop{StopRequest: request})
+		return t.apply(kernel.Stop{StopRequest: request, By: n.caller})
 	})
 	return reply, err
 }
@@ -125,7 +135,7 @@ func (n *Namespace) Cancel(ctx context.Context, request protocol.CancelRequest) 
 	}
 	err = n.command(ctx, request.RunRef, func(t *turn) error {
 		repeated := t.state.CancelReply().Event != 0
-		err := t.apply(kernel.Cancel{CancelRequest: request})
+		err := t.apply(kernel.Cancel{CancelRequest: request, By: n.caller})
 		reply = t.state.CancelReply()
 		reply.Repeated = repeated
 		return err

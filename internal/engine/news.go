@@ -56,16 +56,20 @@ func (e *Engine) runCatchUps(ctx context.Context) {
 func (e *Engine) catchUp(ctx context.Context, news store.News) error {
 	if news.Workers {
 		e.registry.forgetWorkers()
-		if err := cmp.Or(e.readRollouts(ctx), e.answerRollCall(ctx)); err != nil {
+		if err := cmp.Or(e.readRollouts(ctx), e.readTenants(ctx), e.answerRollCall(ctx)); err != nil {
 			return err
 		}
 	}
 	for _, recalled := range news.Recalled {
 		e.recalls.add(recalled, e.now())
 	}
+	if news.Freed || news.Anything {
+		e.dispatcher.Unblock()
+	}
 	watched := e.watchers.Among(news.Runs)
 	if news.Anything {
 		e.alarm.setBy(e.now())
+		e.schedules.setBy(e.now())
 		e.cleanup.setBy(e.now().Add(time.Minute)) // for the uploads of a node that has died
 		signal(e.post.due)
 		signal(e.wakeups)

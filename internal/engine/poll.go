@@ -1,10 +1,8 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"sync/atomic"
 
 	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/engine/dispatch"
@@ -56,65 +54,6 @@ func (n *Namespace) awaitTasks(ctx context.Context, p *dispatch.Poller, giveUp <
 		}
 	}
 	return nil, protocol.Shutdown
-}
-
-// claim leases to the poller the oldest tasks that wait for it in the database.
-func (n *Namespace) claim(ctx context.Context, p *dispatch.Poller) error {
-	c := p.Claim()
-	if c == nil {
-		return nil
-	}
-	type candidate struct {
-		store.WaitingTask
-		line int
-	}
-	var candidates []candidate
-	limit := min(c.Slots, maxBatch)
-	left := make([]atomic.Bool, len(c.Lines))
-	defer c.End(func(line int) bool { return left[line].Load() })
-
-	var failed error
-	for i, line := range c.Lines {
-		tasks, more, err := n.waiting(ctx, line, limit)
-		failed = cmp.Or(failed, err)
-		left[i].Store(more)
-		for _, task := range tasks {
-			candidates = append(candidates, candidate{task, i})
-		}
-	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.ReadyAt, b.ReadyAt) })
-	taken := min(limit, len(candidates))
-	for _, passedOver := range candidates[taken:] {
-		left[passedOver.line].Store(true)
-	}
-	return cmp.Or(failed, together(candidates[:taken], func(task candidate) error {
-		room := false
-		err := n.engine.tryUpdate(ctx, kernel.Key{Namespace: n.name, WorkflowID: task.WorkflowID}, func(t *turn) error {
-			if room = p.Reserve(); room {
-				t.grant(task.Step, p)
-			}
-			return nil
-		})
-		if err != nil || !room {
-			left[task.line].Store(true)
-		}
-		return unlessBusy(err)
-	}))
-}
-
-// waiting returns the tasks at the front of a line, passing over those of paused
-// instances. more says whether the line is worth reading again at once.
-func (n *Namespace) waiting(ctx context.Context, line store.Line, limit int) (_ []store.WaitingTask, more bool, _ error) {
-	e := n.engine
-	if e.pauses.Load() > 0 {
-		limit += maxBatch
-	}
-	tasks, err := e.store.Waiting(ctx, line, limit)
-	full := len(tasks) == limit
-	tasks = slices.DeleteFunc(tasks, func(task store.WaitingTask) bool {
-		return e.isPaused(kernel.Key{Namespace: n.name, WorkflowID: task.WorkflowID})
-	})
-	return tasks, err != nil || full && len(tasks) > 0, e.storeError(ctx, err)
 }
 
 // welcome offers a new worker, which may have corrected code, the parked runs of

@@ -62,7 +62,7 @@ func (e *Engine) answerRollCall(ctx context.Context) error {
 	called, err := e.store.CalledWorkers(ctx, maxWorkers)
 	for _, w := range called {
 		if present[w] && err == nil {
-			_, err = e.store.TouchWorker(ctx, w.Namespace, w.ID, e.now())
+			_, err = e.store.TouchWorker(ctx, w.Namespace, w.ID, e.now(), nil)
 		}
 	}
 	return err

@@ -12,6 +12,7 @@ import (
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
+	"github.com/perdure-dev/perdure/internal/visibility"
 )
 
 const (
@@ -70,13 +71,21 @@ func (n *Namespace) List(ctx context.Context, request protocol.ListRequest) (rep
 	if err := request.Check(); err != nil {
 		return reply, err
 	}
+	var filters []visibility.Filter
+	err = n.withSettings(ctx, func(s *protocol.Settings) (err error) {
+		filters, err = visibility.Compile(request, s.Attributes)
+		return err
+	})
+	if err != nil {
+		return reply, err
+	}
 	limit := request.Limit
-	request.Limit++ // to learn whether there is another page
 	unserved, err := n.unservedLines(ctx)
 	if err != nil {
 		return reply, err
 	}
-	runs, err := n.engine.store.List(ctx, n.name, request, unserved)
+	// One more says whether there is another page.
+	runs, err := n.engine.store.List(ctx, store.Search{Namespace: n.name, Filters: filters, Before: request.Before, Limit: limit + 1, Unserved: unserved})
 	if len(runs) > limit {
 		runs, reply.Next = runs[:limit], runs[limit-1].ID
 	}

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,14 +21,12 @@ const (
 	keepSilentWorkers = 30 * 24 * time.Hour
 )
 
-// The registry caches namespaces and workers' registrations, so
-// that a poll needs no query.
+// The registry caches workers' registrations, so that a poll needs no query.
 type registry struct {
-	namespaces sync.Map // of names that exist
-	workers    *lru.Cache[workerKey, cachedWorker]
-	contracts  *lru.Cache[workflowKey, cachedContracts]
-	touched    *lru.Cache[workerKey, history.Time]
-	epoch      atomic.Int64 // an entry read in an earlier one may be out of date
+	workers   *lru.Cache[workerKey, cachedWorker]
+	contracts *lru.Cache[workflowKey, cachedContracts]
+	touched   *lru.Cache[workerKey, history.Time]
+	epoch     atomic.Int64 // an entry read in an earlier one may be out of date
 }
 
 type workerKey struct{ namespace, id string }
@@ -52,42 +49,6 @@ func (r *registry) forgetWorkers() { r.epoch.Add(1) }
 func (e *Engine) workersChanged() {
 	e.registry.forgetWorkers()
 	e.store.Announce(store.News{Workers: true})
-}
-
-func (e *Engine) namespaceExists(ctx context.Context, name string) (bool, error) {
-	if _, known := e.registry.namespaces.Load(name); known {
-		return true, nil
-	}
-	found, err := e.Namespace(ctx, name)
-	if found != nil {
-		e.registry.namespaces.Store(found.Name, true)
-	}
-	return found != nil, err
-}
-
-// Namespace returns the one with that name, or nil.
-func (e *Engine) Namespace(ctx context.Context, name string) (*store.Namespace, error) {
-	if err := protocol.CheckName("namespace", name); err != nil {
-		return nil, err
-	}
-	found, err := e.store.Namespace(ctx, name)
-	return found, e.storeError(ctx, err)
-}
-
-// Namespaces returns them all, by name.
-func (e *Engine) Namespaces(ctx context.Context) ([]store.Namespace, error) {
-	all, err := e.store.Namespaces(ctx)
-	return all, e.storeError(ctx, err)
-}
-
-// CreateNamespace sets its time of creation. It reports false if the name is taken.
-func (e *Engine) CreateNamespace(ctx context.Context, namespace *store.Namespace) (bool, error) {
-	if err := e.Admit(admission.New); err != nil {
-		return false, err
-	}
-	namespace.CreatedAt = e.now()
-	created, err := e.store.CreateNamespace(ctx, *namespace)
-	return created, e.storeError(ctx, err)
 }
 
 // Worker returns the registration with that id, or nil.
@@ -149,16 +110,16 @@ func (n *Namespace) touchLazily(id string) {
 	e, key := n.engine, workerKey{n.name, id}
 	if last, _ := e.registry.touched.Get(key); id != "" && e.now().Sub(last).Abs() >= store.ReportEvery {
 		e.registry.touched.Add(key, e.now())
-		e.spawn(func(ctx context.Context) { _, _ = n.Touch(ctx, id) }) // its next task tries again
+		e.spawn(func(ctx context.Context) { _, _ = n.Touch(ctx, id, nil) }) // its next task tries again
 	}
 }
 
 // Touch notes that a worker is alive, and reports whether it is registered.
-func (n *Namespace) Touch(ctx context.Context, id string) (bool, error) {
+func (n *Namespace) Touch(ctx context.Context, id string, report []byte) (bool, error) {
 	if err := n.engine.Admit(admission.Finishing); err != nil {
 		return false, err
 	}
-	registered, err := n.engine.store.TouchWorker(ctx, n.name, id, n.engine.now())
+	registered, err := n.engine.store.TouchWorker(ctx, n.name, id, n.engine.now(), report)
 	return registered, n.engine.storeError(ctx, err)
 }
 

@@ -100,18 +100,8 @@ func (n *Namespace) advanceWriting(ctx context.Context, in *kernel.Advance, writ
 	}
 }
 
-// lockStore keeps this engine's writes to one store from racing each other.
 func (n *Namespace) lockStore(ctx context.Context, key protocol.StoreKey) (unlock func(), _ error) {
-	locks, name, mine := &n.engine.storeLocks, n.name+" "+key.Topic(), make(chan struct{})
-	for {
-		held, busy := locks.LoadOrStore(name, mine)
-		if !busy {
-			return func() { locks.Delete(name); close(mine) }, nil
-		}
-		if err := n.engine.wait(ctx, held.(chan struct{}), nil); err != nil {
-			return nil, err
-		}
-	}
+	return n.engine.lock(ctx, n.name+" "+key.Topic())
 }
 
 func (e *Engine) storeWrite(namespace string, w protocol.StoreWrite) *store.StoreWrite {

@@ -30,7 +30,12 @@ func (tx transaction) Start(ctx context.Context, request protocol.StartRequest) 
 func (tx transaction) start(ctx context.Context, request protocol.StartRequest, signals int) (reply protocol.StartReply, err error) {
 	e := tx.namespace.engine
 	key, err := tx.namespace.key(request.WorkflowID)
+	if err != nil {
+		return reply, err
+	}
+	started, err := tx.namespace.admitStart(ctx, &request)
 	if err == nil {
+		defer started()
 		err = tx.takeIn(ctx, request.Values())
 	}
 	for state := kernel.New(key); err == nil; state, err = tx.Beginning(ctx, key) {
@@ -52,15 +57,23 @@ func (tx transaction) start(ctx context.Context, request protocol.StartRequest, 
 			}
 			ctx, change.Previous = context.WithoutCancel(ctx), nil
 		}
-		c := newCommit(&instance{state: state}, kernel.Run{})
-		c.add(change)
-		c.seal()
+		c := e.firstCommit(state, change)
 		if created, err := tx.Create(ctx, &c.write); created || err != nil {
+			e.report(c.observed)
 			e.expect()
 			return start.Reply(state), err
 		}
 	}
 	return reply, err
+}
+
+// firstCommit is for a run that is created in a transaction, past the cache and the writer.
+func (e *Engine) firstCommit(state *kernel.State, change kernel.Change) *commit {
+	c := newCommit(&instance{state: state}, kernel.Run{})
+	c.add(change)
+	e.observe(c, state, change)
+	c.seal()
+	return c
 }
 
 // requestsOf reads those that a closed run had.

@@ -159,6 +159,7 @@ func (t *turn) apply(in kernel.Input) error {
 			t.recent = recent{}
 		}
 		t.recent.add(change.Events)
+		t.engine.observe(c, t.state, change)
 		t.touched = append(t.touched, change.Tasks...)
 	}
 	return err
@@ -170,6 +171,8 @@ func (t *turn) dispatch() {
 	for _, step := range t.touched {
 		task, ok := t.state.Task(step)
 		if !ok || !task.Waits() || t.engine.running.Err() != nil || t.engine.Admit(admission.New) != nil {
+			continue
+		} else if protocol.CapsOn(t.engine.tenant(t.key.Namespace).caps, task.Queue, task.Kind(), task.Placement.Key) != nil {
 			continue
 		}
 		preferred := ""
@@ -183,10 +186,10 @@ func (t *turn) dispatch() {
 }
 
 // grant leases a waiting task to a poller that has a slot reserved for it.
-func (t *turn) grant(step int, p *dispatch.Poller) {
+func (t *turn) grant(step int, p *dispatch.Poller) bool {
 	if t.apply(kernel.Grant{Step: step, Terms: p.Terms}) != nil {
 		p.Refund()
-		return
+		return false
 	}
 	task := t.state.Assignment(step)
 	if step == 0 {
@@ -194,4 +197,5 @@ func (t *turn) grant(step int, p *dispatch.Poller) {
 		t.lastWorker = p.Terms.Holder.Worker
 	}
 	t.pending.deliveries = append(t.pending.deliveries, delivery{p, task})
+	return true
 }

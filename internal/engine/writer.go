@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
@@ -84,7 +85,11 @@ func (w *writer) commit(ctx context.Context, batch []*commit) (rest []*commit) {
 	if len(live) == 0 {
 		return batch
 	}
+	began := time.Now()
 	err := e.store.Commit(ctx, writes)
+	for _, o := range *e.observers.Load() {
+		o.Committed(len(writes), time.Since(began), err)
+	}
 	for _, c := range live {
 		switch {
 		case err != nil:

@@ -40,6 +40,8 @@ type ActivityScheduled struct {
 	Timeouts Timeouts     `cbor:"12,keyasint,omitzero"`
 	// Topic is the store or effect that a Step may wait for, without adding to history.
 	Topic string `cbor:"13,keyasint,omitempty"`
+
+	Placement Placement `cbor:"14,keyasint,omitzero"`
 }
 
 // ActivityStarted records that an attempt was first handed to a worker.

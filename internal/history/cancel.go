@@ -30,7 +30,8 @@ func (c Cancellation) Failure() *Failure {
 // CooperativeCancellationRequested asks workflow code to clean up and end.
 type CooperativeCancellationRequested struct {
 	Cancellation
-	Deadline Time `cbor:"3,keyasint"` // when the run is closed, whatever the code does
+	Deadline Time   `cbor:"3,keyasint"` // when the run is closed, whatever the code does
+	By       string `cbor:"4,keyasint,omitempty"`
 }
 
 // StepCancelRequested records that Go code cancelled something it had started. It

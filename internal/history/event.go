@@ -94,6 +94,16 @@ const (
 	TypeWorkflowImported Type = 62
 	TypeWorkflowForked   Type = 63
 	TypeForkStarted      Type = 64
+
+	TypeArchiveRequested       Type = 65
+	TypeWorkflowArchived       Type = 66
+	TypeScheduleCreated        Type = 67
+	TypeSchedulePaused         Type = 68
+	TypeScheduleResumed        Type = 69
+	TypeScheduleUpdated        Type = 70
+	TypeScheduleTriggered      Type = 71
+	TypeScheduleTriggerSkipped Type = 72
+	TypeScheduleDeleted        Type = 73
 )
 
 var types = [...]struct {
@@ -167,6 +177,16 @@ var types = [...]struct {
 	TypeWorkflowImported: {"WorkflowImported", newBody[WorkflowImported]},
 	TypeWorkflowForked:   {"WorkflowForked", newBody[WorkflowForked]},
 	TypeForkStarted:      {"ForkStarted", newBody[ForkStarted]},
+
+	TypeArchiveRequested:       {"ArchiveRequested", newBody[ArchiveRequested]},
+	TypeWorkflowArchived:       {"WorkflowArchived", newBody[WorkflowArchived]},
+	TypeScheduleCreated:        {"ScheduleCreated", newBody[ScheduleCreated]},
+	TypeSchedulePaused:         {"SchedulePaused", newBody[SchedulePaused]},
+	TypeScheduleResumed:        {"ScheduleResumed", newBody[ScheduleResumed]},
+	TypeScheduleUpdated:        {"ScheduleUpdated", newBody[ScheduleUpdated]},
+	TypeScheduleTriggered:      {"ScheduleTriggered", newBody[ScheduleTriggered]},
+	TypeScheduleTriggerSkipped: {"ScheduleTriggerSkipped", newBody[ScheduleTriggerSkipped]},
+	TypeScheduleDeleted:        {"ScheduleDeleted", newBody[ScheduleDeleted]},
 }
 
 func newBody[T any, P interface {

@@ -16,8 +16,9 @@ type Message interface {
 
 // Routing is how a message came to its run.
 type Routing struct {
-	Pinned  bool `cbor:"20,keyasint,omitempty"` // it named this run, so no other takes it over
-	Carried bool `cbor:"21,keyasint,omitempty"` // an earlier run accepted it
+	Pinned  bool   `cbor:"20,keyasint,omitempty"` // it named this run, so no other takes it over
+	Carried bool   `cbor:"21,keyasint,omitempty"` // an earlier run accepted it
+	By      string `cbor:"22,keyasint,omitempty"`
 }
 
 // Route implements [Message].

@@ -6,6 +6,7 @@ import "cmp"
 type StopRequest struct {
 	Reason    string `cbor:"1,keyasint,omitempty"`
 	RequestID string `cbor:"2,keyasint,omitempty"`
+	By        string `cbor:"3,keyasint,omitempty"`
 }
 
 // CancelRequested records a request to cancel the run.

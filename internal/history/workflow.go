@@ -26,6 +26,11 @@ type WorkflowStarted struct {
 	EventBudget int64 `cbor:"19,keyasint,omitempty"` // if the engine's limit called for a smaller one
 
 	Lineage Lineage `cbor:"20,keyasint,omitempty"`
+
+	By         string      `cbor:"21,keyasint,omitempty"`
+	Occurrence *Occurrence `cbor:"22,keyasint,omitempty"`
+	// Activity is set if the run has no code, and only hosts a standalone activity of that name.
+	Activity string `cbor:"23,keyasint,omitempty"`
 }
 
 // An Origin is how a workflow was first started, so that a repeat can be recognised.
@@ -42,6 +47,10 @@ type Terms struct {
 	Retry            *RetryPolicy  `cbor:"4,keyasint,omitempty"`
 	Context          Payload       `cbor:"5,keyasint,omitempty"` // a map
 	AgainIfClosed    bool          `cbor:"6,keyasint,omitempty"` // whether a closed run gives up its id
+
+	Placement Placement `cbor:"7,keyasint,omitzero"`
+	// Root is the run that started this one, or started the one that did, and so on.
+	Root RunID `cbor:"8,keyasint,omitzero"`
 }
 
 // A Link names a step of another workflow, which waits for this one.

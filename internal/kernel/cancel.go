@@ -11,6 +11,7 @@ import (
 // Cancel asks the run's code to clean up and end.
 type Cancel struct {
 	protocol.CancelRequest
+	By string
 }
 
 func (in Cancel) apply(t *transition) error {
@@ -23,7 +24,7 @@ func (in Cancel) apply(t *transition) error {
 	if t.Run.Profile != Native {
 		return protocol.Unsupported.Errorf("workflow %q is not run by Go code, so it can only be closed at once", t.Run.WorkflowID)
 	}
-	t.requestCancel(history.Cancellation{Reason: in.Reason, Source: history.ByClient}, cmp.Or(in.Cleanup, protocol.DefaultCleanup))
+	t.requestCancel(history.Cancellation{Reason: in.Reason, Source: history.ByClient}, cmp.Or(in.Cleanup, protocol.DefaultCleanup), in.By)
 	return nil
 }
 
@@ -40,15 +41,15 @@ func (s *State) cancelBy() history.Time {
 }
 
 // requestCancel closes a run at once if no code has run that could need to clean up.
-func (t *transition) requestCancel(why history.Cancellation, cleanup time.Duration) {
+func (t *transition) requestCancel(why history.Cancellation, cleanup time.Duration, by string) {
 	if t.cancellation.Body != nil {
 		return
 	}
 	t.fireDeadlines()
 	t.releaseInbox()
-	t.record(&history.CooperativeCancellationRequested{Cancellation: why, Deadline: t.now.Add(cleanup)})
+	t.record(&history.CooperativeCancellationRequested{Cancellation: why, Deadline: t.now.Add(cleanup), By: by})
 	t.requeueAll(Task.isHeld) // it ends any pause, or the code could not clean up in time
-	if task := t.tasks[workflowStep]; t.Run.Seen == 0 && t.lastStep == 0 && t.started.Origin == nil && (task == nil || task.HeartbeatAt == 0) && t.Run.Parked == nil {
+	if task := t.tasks[workflowStep]; t.isHost() || t.Run.Seen == 0 && t.lastStep == 0 && t.started.Origin == nil && (task == nil || task.HeartbeatAt == 0) && t.Run.Parked == nil {
 		t.closeCancelled()
 	}
 }

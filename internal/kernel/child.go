@@ -35,6 +35,9 @@ func (t *transition) sendStart(c history.ChildWorkflowScheduled) {
 	if c.Terms.Context == nil && c.Relation != history.Joined {
 		c.Terms.Context = t.started.Terms.Context
 	}
+	if c.Relation != history.Joined {
+		c.Terms.Placement, c.Terms.Root = c.Terms.Placement.Or(t.started.Terms.Placement), cmp.Or(t.started.Terms.Root, t.Run.ID)
+	}
 	m := Message{To: c.WorkflowID, Link: t.link(c.Step), Start: &c}
 	if c.Relation == history.Child {
 		m.Build, m.Lineage = t.Run.BuildOn(c.Queue), t.started.Lineage

@@ -16,6 +16,9 @@ func (r *Run) Summary() protocol.Summary {
 		Status: r.Status, StartedAt: r.StartedAt, ClosedAt: r.ClosedAt, Events: r.Last, Begun: r.Seen > 0,
 		Number: r.Number, Current: r.Successor == 0, Reason: r.Reason, Detail: r.Detail, Build: r.Build, Foreign: r.Profile != Native,
 	}
+	if r.Status != protocol.Running {
+		summary.Archived, summary.Detail = r.Detail == ArchivedDetail, ""
+	}
 	if r.Parked != nil {
 		summary.Parked = &r.Parked.Fault
 	}
@@ -30,7 +33,7 @@ func (s *State) Describe() protocol.Description {
 		MovedAt: s.lastTime, Busy: s.tasks[workflowStep] != nil, Pending: s.pending(),
 		Terms: s.started.Terms, Parent: s.started.Parent, Children: slices.Clone(s.family), CancelBy: s.cancelBy(),
 	}
-	d.Attributes = s.tags.Attributes
+	d.Attributes, d.Occurrence, d.Activity, d.StartedBy = s.tags.Attributes, s.started.Occurrence, s.started.Activity, s.started.By
 	for _, step := range slices.Sorted(maps.Keys(s.tasks)) {
 		if task := s.tasks[step]; !task.isWatch() {
 			d.Tasks = append(d.Tasks, protocol.TaskState{Step: step, Worker: task.Holder.Worker, ExpiresAt: task.ExpiresAt})
@@ -107,4 +110,18 @@ func excerpt(message string) string {
 		return message
 	}
 	return strings.ToValidUTF8(message[:limit], "") + "…"
+}
+
+// Scheduled reports whether a schedule started the workflow.
+func (s *State) Scheduled() bool { return s.Exists() && s.started.Occurrence != nil }
+
+// TimedOut returns the activities that have passed a timeout, and wait for a Tick.
+func (s *State) TimedOut(now history.Time) (steps []int) {
+	for _, timeout := range s.timeouts.heap {
+		if timeout.at <= now {
+			steps = append(steps, timeout.step)
+		}
+	}
+	slices.Sort(steps)
+	return steps
 }

@@ -47,6 +47,7 @@ type folded struct {
 	pause         *history.WorkflowPaused
 	fork          *history.ForkStarted
 	importedAs    string
+	archived      bool
 	interventions []history.Event // the latest; replaced, never changed in place
 
 	payloadBytes int

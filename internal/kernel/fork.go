@@ -113,7 +113,7 @@ func (f *Fork) copyInto(t *transition, id history.RunID) {
 	t.makeWay(id, &started, "")
 	for i, e := range f.kept {
 		if request, ok := e.Body.(*history.CooperativeCancellationRequested); ok {
-			e.Body = &history.CooperativeCancellationRequested{Cancellation: request.Cancellation, Deadline: t.now.Add(request.Deadline.Sub(e.Time))}
+			e.Body = &history.CooperativeCancellationRequested{Cancellation: request.Cancellation, Deadline: t.now.Add(request.Deadline.Sub(e.Time)), By: request.By}
 		} else if i == 0 {
 			e.Body = &started
 		}

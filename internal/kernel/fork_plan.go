@@ -16,6 +16,9 @@ func PlanFork(request protocol.ForkRequest, original Run, events []history.Event
 		return nil, err
 	}
 	f := &Fork{ForkRequest: request, original: original}
+	if !f.isRedrive() && events[0].Body.(*history.WorkflowStarted).Activity != "" {
+		return nil, protocol.Unsupported.Errorf("a standalone activity can be redriven, but has no steps to fork at")
+	}
 	choose := f.cutAtStep
 	if f.isRedrive() {
 		choose = f.cutAtFailure

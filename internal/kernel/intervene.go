@@ -16,7 +16,7 @@ const heldFence = math.MinInt64
 
 func (t Task) isHeld() bool { return t.Fence == heldFence }
 
-// Intervene is an operator's action on an open run.
+// Intervene is an operator's action on a run.
 type Intervene struct {
 	protocol.InterveneRequest
 }
@@ -25,7 +25,9 @@ func (in Intervene) apply(t *transition) error {
 	if err := cmp.Or(in.Check(), t.Run.Is(in.RunID)); err != nil || t.HadIntervention(in.RequestID) {
 		return err
 	}
-	if err := t.requireOpen(); err != nil {
+	if in.Action == protocol.Archive {
+		return t.archive(in.Intervention)
+	} else if err := t.requireOpen(); err != nil {
 		return err
 	}
 	switch in.Action {
@@ -114,6 +116,20 @@ func (t *transition) repair(i history.Intervention) {
 	}
 }
 
+// ArchivedDetail is the [Run.Detail] of a closed run that retention leaves alone.
+const ArchivedDetail = "archived"
+
+func (t *transition) archive(i history.Intervention) error {
+	if t.Open() {
+		return protocol.Inapplicable.Errorf("workflow %q is still open, and only a closed run can be archived", t.Run.WorkflowID)
+	}
+	if !t.archived {
+		t.record(&history.ArchiveRequested{Intervention: i})
+		t.record(&history.WorkflowArchived{Reason: i.Reason})
+	}
+	return nil
+}
+
 // maxInterventions is how many a description shows. History has them all.
 const maxInterventions = 20
 
@@ -142,6 +158,8 @@ func (s *State) foldIntervention(e history.Event) {
 		s.pause = body
 	case *history.WorkflowResumed:
 		s.pause = nil
+	case *history.ArchiveRequested:
+		s.archived = true
 	case *history.WorkflowImported:
 		s.importedAs = body.RequestID
 	case *history.ForkStarted:
@@ -158,6 +176,8 @@ func describeIntervention(e history.Event) protocol.Intervention {
 		what = "resumed"
 	case *history.WorkflowImported:
 		what = "imported"
+	case *history.ArchiveRequested:
+		what = "archived"
 	case *history.RepairRequested:
 		what = "asked to repair"
 	case *history.RetryRequested:

@@ -95,6 +95,7 @@ func (t *transition) copy(e history.Event) {
 
 // settle keeps the promise that an open run always has something to wake it.
 func (t *transition) settle() {
+	t.closeHost()
 	t.admitInbox()
 	if t.Open() && t.tasks[workflowStep] == nil && t.needsWorkflowTask() && !t.isDelayed(t.now) && !t.parkIfTooLong() {
 		t.offerWorkflowTask()
@@ -113,7 +114,7 @@ func (s *State) needsWorkflowTask() bool {
 	if s.Run.Parked != nil {
 		return s.Run.Parked.RetryAt == 0
 	}
-	return s.lastNews > s.Run.Seen && s.mayWake() || s.stepsUnderWay+len(s.awake) > 0 || s.hasErrand()
+	return s.lastNews > s.Run.Seen && s.mayWake() && !s.isHost() || s.stepsUnderWay+len(s.awake) > 0 || s.hasErrand()
 }
 
 // Tick does whatever has come due by now.

@@ -13,6 +13,7 @@ import (
 // Stop closes the run at once.
 type Stop struct {
 	protocol.StopRequest
+	By string
 }
 
 func (in Stop) apply(t *transition) error {
@@ -25,13 +26,13 @@ func (in Stop) apply(t *transition) error {
 	if err := t.requireOpen(); err != nil {
 		return err
 	}
-	t.stop(in.As, history.Cancellation{Reason: in.Reason, Source: history.ByClient}, in.RequestID)
+	t.stop(in.As, history.ByClient, history.StopRequest{Reason: in.Reason, RequestID: in.RequestID, By: in.By})
 	return nil
 }
 
-func (t *transition) stop(as protocol.Status, why history.Cancellation, requestID string) {
+func (t *transition) stop(as protocol.Status, source string, request history.StopRequest) {
 	t.releaseInbox()
-	request := history.StopRequest{Reason: why.Reason, RequestID: requestID}
+	why := history.Cancellation{Reason: request.Reason, Source: source}
 	if as == protocol.Cancelled {
 		t.record(&history.CancelRequested{StopRequest: request})
 		t.close(as, &history.WorkflowCancelled{Cancellation: why})

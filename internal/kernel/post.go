@@ -152,10 +152,10 @@ func (t *transition) obey(order StopOrder) {
 	why := history.Cancellation{Reason: order.Reason, Source: history.ByParent}
 	switch {
 	case order.How == history.Terminate:
-		t.stop(protocol.Terminated, why, "")
+		t.stop(protocol.Terminated, why.Source, history.StopRequest{Reason: why.Reason})
 	case t.Run.Profile == Native:
-		t.requestCancel(why, max(protocol.DefaultCleanup, order.By.Sub(t.now)))
+		t.requestCancel(why, max(protocol.DefaultCleanup, order.By.Sub(t.now)), "")
 	default:
-		t.stop(protocol.Cancelled, why, "")
+		t.stop(protocol.Cancelled, why.Source, history.StopRequest{Reason: why.Reason})
 	}
 }

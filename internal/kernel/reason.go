@@ -10,6 +10,8 @@ import (
 // reason returns why the run is open. Only the engine can tell that it has no worker.
 func (s *State) reason() (_ protocol.Reason, detail string) {
 	switch parked := s.Run.Parked; {
+	case s.archived:
+		return "", ArchivedDetail
 	case !s.Open():
 		return "", ""
 	case s.pause != nil:

@@ -35,6 +35,7 @@ type Door struct {
 	Earlier *Receipt // if an earlier run had the request
 	Refusal error    // if the workflow's contract has no place for it
 	Trusted bool     // whether the contract says that the update needs no validation
+	By      string   // who sent it
 }
 
 // Receipts returns this run's, which the caller must not change.
@@ -55,7 +56,7 @@ func (s *State) repeats(r Request, digest int64, door Door) (bool, error) {
 
 // admit refuses a new message that the run cannot take.
 func (t *transition) admit(to history.RunID, door Door, message history.Body) error {
-	return cmp.Or(t.Run.Is(to), t.requireOpen(), door.Refusal, t.checkRoomFor(message))
+	return cmp.Or(t.Run.Is(to), t.requireOpen(), t.requireCode(), door.Refusal, t.checkRoomFor(message))
 }
 
 func requestOf(message history.Body) (Request, Receipt) {

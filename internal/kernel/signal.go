@@ -28,7 +28,7 @@ func (in Signal) apply(t *transition) error {
 		case in.Refusal != nil:
 			return in.Refusal
 		case !t.Exists() || !t.Open() && start.AgainIfClosed:
-			t.begin(Start{StartRequest: *start, RunID: t.env.NewRunID(t.now), Signals: 1})
+			t.begin(Start{StartRequest: *start, RunID: t.env.NewRunID(t.now), Signals: 1, By: in.By})
 			message.Restart = nil
 			t.record(message)
 			return nil
@@ -47,7 +47,7 @@ func (in Signal) apply(t *transition) error {
 
 // Message returns the event that the signal becomes.
 func (in Signal) Message() *history.SignalReceived {
-	message := &history.SignalReceived{Name: in.Name, Input: in.Input, RequestID: in.RequestID, Routing: history.Routing{Pinned: !in.RunID.IsZero()}}
+	message := &history.SignalReceived{Name: in.Name, Input: in.Input, RequestID: in.RequestID, Routing: history.Routing{Pinned: !in.RunID.IsZero(), By: in.By}}
 	if s := in.Start; s != nil && s.AgainIfClosed {
 		message.Restart = &history.Restart{Workflow: s.Workflow, Queue: s.Queue, Input: s.Input, Terms: s.Terms, Tags: s.Tags}
 	}

@@ -14,6 +14,9 @@ type Start struct {
 	RunID history.RunID
 	// Signals is how many its commit also holds, which the code sees before it begins.
 	Signals int
+	By      string
+	// Trigger is set if a schedule starts it.
+	Trigger *history.ScheduleTriggered
 	parent  *history.Link
 	build   string // its parent's
 }
@@ -45,6 +48,8 @@ func (s *State) matches(in Start) error {
 	switch origin := s.started.Origin; {
 	case s.firstWorkflow() != in.Workflow:
 		return protocol.StartMismatch.Errorf("%q was started as workflow %q", in.WorkflowID, s.firstWorkflow())
+	case in.Activity != nil && s.started.Activity != in.Activity.Name:
+		return protocol.StartMismatch.Errorf("%q was started as activity %q", in.WorkflowID, s.started.Activity)
 	case origin == nil && !s.started.Input.Equal(in.Input), origin != nil && origin.Digest != history.Digest(in.Workflow, in.Input):
 		return protocol.StartMismatch.Errorf("%q was started with a different input", in.WorkflowID)
 	}
@@ -80,12 +85,25 @@ func (t *transition) begin(in Start) {
 	}
 	beginAt := deadline(t.now, in.Delay)
 	from := max(t.now, beginAt)
-	t.open(in.RunID, &history.WorkflowStarted{
+	started := &history.WorkflowStarted{
 		Workflow: in.Workflow, Queue: in.Queue, Input: in.Input, Tags: in.Tags,
 		Deadlines: history.Deadlines{Run: deadline(from, in.RunTimeout), Execution: deadline(from, in.ExecutionTimeout)},
-		Terms:     in.Terms, Parent: in.parent, BeginAt: beginAt, RequestID: in.RequestID, Preloaded: int64(in.Signals),
-	}, "")
+		Terms:     in.Terms, Parent: in.parent, BeginAt: beginAt, RequestID: in.RequestID, Preloaded: int64(in.Signals), By: in.By,
+	}
+	if in.Trigger != nil {
+		started.Occurrence = new(in.Trigger.Occurrence)
+	}
+	if in.Activity != nil {
+		started.Activity = in.Activity.Name
+	}
+	t.open(in.RunID, started, "")
 	t.Run.Build = cmp.Or(in.build, t.Run.Build)
+	if in.Trigger != nil {
+		t.record(in.Trigger)
+	}
+	if in.Activity != nil {
+		t.host(*in.Activity)
+	}
 }
 
 func deadline(from history.Time, timeout time.Duration) history.Time {

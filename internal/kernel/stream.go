@@ -28,7 +28,7 @@ func (in Append) apply(t *transition) error {
 		return err
 	}
 	last := t.lastPosition(in.Stream)
-	message := &history.MessageReceived{Stream: in.Stream, Position: last + 1, Input: in.Input, Envelope: in.Envelope}
+	message := &history.MessageReceived{Stream: in.Stream, Position: last + 1, Input: in.Input, Envelope: in.Envelope, Routing: history.Routing{By: in.By}}
 	if in.ID != "" {
 		message.Digest = history.Digest(in.Correlation+"\n"+in.Reference, in.Input)
 	}

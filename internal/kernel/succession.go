@@ -16,7 +16,7 @@ func (t *transition) continueAsNew(c *protocol.ContinueAsNew) {
 	next := &history.WorkflowStarted{
 		Workflow: cmp.Or(c.Workflow, last.Workflow), Queue: cmp.Or(c.Queue, last.Queue), Input: last.Input, Tags: t.tags,
 		Deadlines: history.Deadlines{Run: deadline(t.now, last.Terms.RunTimeout), Execution: last.Execution},
-		Terms:     last.Terms, Parent: last.Parent, RequestID: last.RequestID, ContinuedFrom: t.Run.ID, Origin: last.Origin,
+		Terms:     last.Terms, Parent: last.Parent, RequestID: last.RequestID, ContinuedFrom: t.Run.ID, Origin: last.Origin, Occurrence: last.Occurrence,
 	}
 	if c.Input != nil {
 		next.Input = c.Input

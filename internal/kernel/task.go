@@ -22,6 +22,8 @@ type Task struct {
 	HeartbeatAt history.Time // or when it was last leased; zero if it never was
 	Progress    string       // an activity's payload, or the id of the update that an official worker's task is for
 
+	Placement history.Placement // follows from history
+
 	// These are zero while the task is waiting for a worker.
 	Holder    Holder
 	Fence     int64 // the version that the lease made, so no two leases share one
@@ -84,6 +86,7 @@ func (s *State) Assignment(step int) protocol.Task {
 	if a := s.activities[step]; a != nil {
 		given.Input, given.Attempt, given.Context = a.Input, a.attempt, s.started.Terms.Context
 		given.Progress, given.HeartbeatTimeout = task.progress(), a.Timeouts.Heartbeat
+		given.Root = s.started.Terms.Root
 		given.Ancestor = s.started.Lineage.Owner(step, history.Run{}).RunID
 	} else {
 		given.Seen, given.Briefing, given.Awake = s.Run.Seen, s.briefing(), s.Awake()
@@ -223,6 +226,9 @@ func (t *transition) putTask(task Task) {
 }
 
 func (s *State) setTask(task Task) {
+	if task.Placement = s.started.Terms.Placement; s.activities[task.Step] != nil {
+		task.Placement = s.activities[task.Step].Placement.Or(task.Placement)
+	}
 	put(&s.tasks, task.Step, &task)
 	if delete(s.awake, task.Step); !task.isWatch() {
 		s.deadlines.remove(task.Step) // history does not record that a backoff has ended

@@ -29,7 +29,7 @@ func (in Update) apply(t *transition) error {
 	}
 	call := history.UpdateCall{
 		UpdateRef: history.UpdateRef{ID: in.ID, Name: in.Name}, Input: in.Input, Digest: history.Digest(in.Name, in.Input),
-		Routing: history.Routing{Pinned: !in.RunID.IsZero()},
+		Routing: history.Routing{Pinned: !in.RunID.IsZero(), By: in.By},
 	}
 	if repeated, err := t.repeats(UpdateRequest(in.ID), call.Digest, in.Door); repeated {
 		return err

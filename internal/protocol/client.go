@@ -28,6 +28,8 @@ type StartRequest struct {
 	history.Terms `cbor:"Terms"`
 	// RequestID, if set, keeps a repeat from starting a closed workflow again.
 	RequestID string
+	// Activity, if set, is all that the run does. It needs only its name, retries and timeouts.
+	Activity *history.ActivityScheduled `cbor:",omitempty"`
 }
 
 // IfTaken says what a start does if its workflow id has been started before.
@@ -49,16 +51,51 @@ func (r StartRequest) Check() error {
 	if r.IfTaken > Reject {
 		return Invalid.Errorf("a start needs a known policy for a taken id")
 	}
+	if err := r.checkActivity(); err != nil {
+		return err
+	}
 	return cmp.Or(CheckName("workflow id", r.WorkflowID), CheckName("workflow name", r.Workflow),
 		CheckName("queue", r.Queue), CheckPayload("input", r.Input), CheckTags(r.Tags),
 		checkTerms(r.Terms), checkOptionalName("request id", r.RequestID))
+}
+
+// ActivityHost is the workflow name of the run around a standalone activity.
+const ActivityHost = "dw.standalone_activity"
+
+func (r StartRequest) checkActivity() error {
+	switch a := r.Activity; {
+	case (a != nil) != (r.Workflow == ActivityHost):
+		return Invalid.Errorf("the workflow name %q is for standalone activities, and they have no other", ActivityHost)
+	case a == nil:
+		return nil
+	case a.Local || a.Groups != nil || r.Delay != 0 || r.Retry != nil:
+		return Invalid.Errorf("a standalone activity waits on a queue, with no delay and only its own retries")
+	}
+	command := ScheduleActivity{ActivityScheduled: *r.Activity}
+	command.Input = r.Input
+	return command.Check()
+}
+
+// MaxWeight bounds a fairness key's.
+const MaxWeight = 1000
+
+func checkPlacement(p history.Placement) error {
+	switch {
+	case p.Priority < 0 || p.Priority.Rank() > history.LastRank:
+		return Invalid.Errorf("a priority is from 0 to %d", history.LastRank)
+	case p.Weight < 0 || p.Weight > MaxWeight:
+		return Invalid.Errorf("a weight is from 1 to %d, not %d", MaxWeight, p.Weight)
+	case p.Key == Each:
+		return Invalid.Errorf("the fairness key %q is reserved", Each)
+	}
+	return checkOptionalName("fairness key", p.Key)
 }
 
 func checkTerms(t history.Terms) error {
 	if min(t.RunTimeout, t.ExecutionTimeout, t.Delay) < 0 {
 		return Invalid.Errorf("a workflow's timeouts and delay cannot be negative")
 	}
-	return cmp.Or(checkRetry(t.Retry), checkMap("context", t.Context, MaxContextSize))
+	return cmp.Or(checkRetry(t.Retry), checkPlacement(t.Placement), checkMap("context", t.Context, MaxContextSize))
 }
 
 // StartReply describes the run that has the id.
@@ -84,7 +121,7 @@ func (r SignalRequest) Check() error {
 	case r.Name == history.StreamSignal:
 		return Invalid.Errorf("the signal name %q is reserved", r.Name)
 	case r.Start == nil:
-	case r.Start.WorkflowID != r.WorkflowID || !r.RunID.IsZero():
+	case r.Start.WorkflowID != r.WorkflowID || !r.RunID.IsZero() || r.Start.Activity != nil:
 		return Invalid.Errorf("a signal that starts a workflow must name that workflow, and no run")
 	default:
 		if err := r.Start.Check(); err != nil {
@@ -159,6 +196,7 @@ type ListRequest struct {
 	Reasons    []Reason      `cbor:",omitempty"` // any, if empty; or else only open runs
 	Queue      string        `cbor:",omitempty"` // any, if empty
 	Build      string        `cbor:",omitempty"` // any, if empty
+	Query      string        `cbor:",omitempty"` // in the visibility language
 	Before     history.RunID // the Next of the page before, if there was one
 	Limit      int
 }

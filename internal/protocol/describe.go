@@ -59,10 +59,11 @@ type Summary struct {
 	Begun       bool // whether workflow code has run
 	Parked      *Fault
 
-	Reason  Reason `cbor:",omitempty"`
-	Detail  string `cbor:",omitempty"` // of a reason that a person should look into
-	Build   string `cbor:",omitempty"` // that it is pinned to
-	Foreign bool   `cbor:",omitempty"` // whether its code is not Go
+	Reason   Reason `cbor:",omitempty"`
+	Detail   string `cbor:",omitempty"` // of a reason that a person should look into
+	Build    string `cbor:",omitempty"` // that it is pinned to
+	Foreign  bool   `cbor:",omitempty"` // whether its code is not Go
+	Archived bool   `cbor:",omitempty"`
 }
 
 // Description is the state of a run.
@@ -85,7 +86,11 @@ type Description struct {
 	Parent    *history.Link
 	Children  []Child // in step order
 	// CancelBy is when the run closes regardless, if it has been asked to cancel.
-	CancelBy history.Time
+	CancelBy   history.Time
+	Occurrence *history.Occurrence `cbor:",omitempty"` // that started it
+	Activity   string              `cbor:",omitempty"` // that it hosts, if that is standalone
+	StartedBy  string              `cbor:",omitempty"`
+
 	// Interventions are the latest things that operators have done to it, oldest first.
 	Interventions []Intervention `cbor:",omitempty"`
 }

@@ -1,6 +1,9 @@
 package protocol
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Code is the kind of a refusal. It is an error itself, which [errors.Is]
 // matches with every [*Error] that has the code.
@@ -18,6 +21,14 @@ const (
 	NoSuchStore Code = "store not found"
 	// NoSuchEffect means that none has the id.
 	NoSuchEffect Code = "effect not found"
+	// NoSuchSchedule means that none has the id.
+	NoSuchSchedule Code = "schedule not found"
+	// NoSuchNamespace means that none has the name.
+	NoSuchNamespace Code = "namespace not found"
+	// NoSuchAttribute means that none is registered under the name.
+	NoSuchAttribute Code = "search attribute not found"
+	// Exists means that a schedule, namespace or search attribute has the name already.
+	Exists Code = "name is taken"
 	// RunClosed means that the run has its outcome and takes no more input.
 	RunClosed Code = "run is closed"
 	// StartMismatch means that the workflow id was started with another request.
@@ -34,6 +45,8 @@ const (
 	Unanswered Code = "query was not answered"
 	// OverLimit means that the run would pass one of the engine's [Limits].
 	OverLimit Code = "limit is exceeded"
+	// OverQuota means that the namespace has used up its [Quota], for now.
+	OverQuota Code = "quota is used up"
 	// TooLarge means that a value fits neither in history nor in the storage for payloads.
 	TooLarge Code = "value is too large"
 	// Damaged means that a value which is stored outside history is gone, or has changed.
@@ -66,6 +79,14 @@ func (c Code) Errorf(format string, args ...any) error {
 type Error struct {
 	Code   Code
 	Detail string
+}
+
+// DetailOf returns an error's text, without the code of a refusal.
+func DetailOf(err error) string {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.Detail
+	}
+	return err.Error()
 }
 
 func (e *Error) Error() string { return string(e.Code) + ": " + e.Detail }

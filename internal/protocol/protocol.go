@@ -36,6 +36,27 @@ type Engine interface {
 	Builds(context.Context, BuildsRequest) (Builds, error)
 	RollOut(context.Context, RolloutRequest) (RolloutReply, error)
 
+	// Batch acts on one page of the runs that match.
+	Batch(context.Context, BatchRequest) (BatchReply, error)
+	Prune(context.Context, PruneRequest) (PruneReply, error)
+	Fleet(context.Context, FleetRequest) (Fleet, error)
+
+	// Settings returns those of this namespace.
+	Settings(context.Context, None) (Namespace, error)
+	SetAttribute(context.Context, AttributeDefinition) (Changed, error)
+	SetCap(context.Context, Cap) (Changed, error)
+	Namespaces(context.Context, None) (Namespaces, error)
+	PutNamespace(context.Context, NamespaceRequest) (Namespace, error)
+	// DeleteNamespace returns once its rows are gone.
+	DeleteNamespace(context.Context, NamespaceRef) (Deleted, error)
+
+	PutSchedule(context.Context, PutScheduleRequest) (Schedule, error)
+	ControlSchedule(context.Context, ControlScheduleRequest) (Schedule, error)
+	FireSchedule(context.Context, FireRequest) (Fires, error)
+	DescribeSchedule(context.Context, ScheduleRef) (Schedule, error)
+	ListSchedules(context.Context, ListSchedulesRequest) (ScheduleList, error)
+	ScheduleHistory(context.Context, ScheduleHistoryRequest) (Page, error)
+
 	ReadStore(context.Context, ReadStoreRequest) (StoreState, error)
 	WriteStore(context.Context, WriteStoreRequest) (WriteStoreReply, error)
 	ListStores(context.Context, ListStoresRequest) (StoreList, error)

@@ -7,7 +7,7 @@ import (
 	"github.com/perdure-dev/perdure/internal/history"
 )
 
-// An Action is something that an operator does to an open run.
+// An Action is something that an operator does to a run.
 type Action string
 
 // The actions.
@@ -20,6 +20,8 @@ const (
 	Repair Action = "repair"
 	// Move pins the run to another build, or to none.
 	Move Action = "move"
+	// Archive keeps a closed run past its retention.
+	Archive Action = "archive"
 )
 
 // InterveneRequest asks for one. It is safe to repeat.
@@ -33,7 +35,7 @@ type InterveneRequest struct {
 
 // Check refuses a malformed request.
 func (r InterveneRequest) Check() error {
-	if !slices.Contains([]Action{Pause, Resume, Retry, Repair, Move}, r.Action) || r.Step < 0 {
+	if !slices.Contains([]Action{Pause, Resume, Retry, Repair, Move, Archive}, r.Action) || r.Step < 0 {
 		return Invalid.Errorf("there is no action %.40q on step %d", r.Action, r.Step)
 	}
 	return cmp.Or(checkIntervention(r.Intervention), checkOptionalName("build id", r.Build))

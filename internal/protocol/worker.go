@@ -47,6 +47,7 @@ type Task struct {
 	Progress         history.Payload // of the latest heartbeat, in any attempt
 	HeartbeatTimeout time.Duration
 	Ancestor         history.RunID `cbor:",omitzero"` // that scheduled it, if its run is a fork
+	Root             history.RunID `cbor:",omitzero"`
 
 	// Of a workflow task:
 	Seen   int64   // workflow code has been shown the events up to here before

@@ -11,9 +11,9 @@ var routes = map[string]route{
 	"Start":       prompt(clients, protocol.Engine.Start),
 	"Signal":      prompt(clients, protocol.Engine.Signal),
 	"Append":      prompt(clients, protocol.Engine.Append),
-	"Query":       waiting(clients, protocol.Engine.Query),
+	"Query":       waiting(readers, protocol.Engine.Query),
 	"Update":      prompt(clients, protocol.Engine.Update),
-	"AwaitUpdate": waiting(clients, protocol.Engine.AwaitUpdate),
+	"AwaitUpdate": waiting(readers, protocol.Engine.AwaitUpdate),
 	"Enrol":       prompt(workers, protocol.Engine.Enrol),
 	"Questions":   waiting(workers, protocol.Engine.Questions),
 	"Answer":      prompt(workers, protocol.Engine.Answer),
@@ -21,10 +21,10 @@ var routes = map[string]route{
 	"Cancel":      prompt(clients, protocol.Engine.Cancel),
 	"Heartbeat":   prompt(workers, protocol.Engine.Heartbeat),
 	"Recalled":    waiting(workers, protocol.Engine.Recalled),
-	"List":        prompt(clients, protocol.Engine.List),
-	"Describe":    prompt(clients, protocol.Engine.Describe),
-	"Await":       waiting(clients, protocol.Engine.Await),
-	"History":     waiting(clients|workers, protocol.Engine.History),
+	"List":        prompt(readers, protocol.Engine.List),
+	"Describe":    prompt(readers, protocol.Engine.Describe),
+	"Await":       waiting(readers, protocol.Engine.Await),
+	"History":     waiting(readers|workers, protocol.Engine.History),
 	"Poll":        waiting(workers, protocol.Engine.Poll),
 	"Advance":     prompt(workers, protocol.Engine.Advance),
 	"Report":      prompt(workers, protocol.Engine.Report),
@@ -34,18 +34,34 @@ var routes = map[string]route{
 
 	"Intervene": prompt(clients, protocol.Engine.Intervene),
 	"Fork":      prompt(clients, protocol.Engine.Fork),
-	"Snapshot":  prompt(clients, protocol.Engine.Snapshot),
-	"Builds":    prompt(clients, protocol.Engine.Builds),
+	"Snapshot":  prompt(readers, protocol.Engine.Snapshot),
+	"Builds":    prompt(readers, protocol.Engine.Builds),
 	"RollOut":   prompt(clients, protocol.Engine.RollOut),
 
-	"ReadStore":      prompt(clients|workers, protocol.Engine.ReadStore),
+	"ReadStore":      prompt(readers|workers, protocol.Engine.ReadStore),
 	"WriteStore":     prompt(clients, protocol.Engine.WriteStore),
-	"ListStores":     prompt(clients, protocol.Engine.ListStores),
+	"ListStores":     prompt(readers, protocol.Engine.ListStores),
 	"ClaimEffect":    prompt(workers, protocol.Engine.ClaimEffect),
 	"SettleEffect":   prompt(workers, protocol.Engine.SettleEffect),
 	"ResolveEffect":  prompt(clients, protocol.Engine.ResolveEffect),
-	"DescribeEffect": prompt(clients, protocol.Engine.DescribeEffect),
-	"ListEffects":    prompt(clients, protocol.Engine.ListEffects),
+	"DescribeEffect": prompt(readers, protocol.Engine.DescribeEffect),
+	"ListEffects":    prompt(readers, protocol.Engine.ListEffects),
+
+	"Batch":            prompt(clients, protocol.Engine.Batch),
+	"Prune":            prompt(admins, protocol.Engine.Prune),
+	"Fleet":            prompt(readers, protocol.Engine.Fleet),
+	"Settings":         prompt(readers, protocol.Engine.Settings),
+	"SetAttribute":     prompt(clients, protocol.Engine.SetAttribute),
+	"SetCap":           prompt(clients, protocol.Engine.SetCap),
+	"Namespaces":       prompt(overseers, protocol.Engine.Namespaces),
+	"PutNamespace":     prompt(owners, protocol.Engine.PutNamespace),
+	"DeleteNamespace":  prompt(owners, protocol.Engine.DeleteNamespace),
+	"PutSchedule":      prompt(clients, protocol.Engine.PutSchedule),
+	"ControlSchedule":  prompt(clients, protocol.Engine.ControlSchedule),
+	"FireSchedule":     prompt(clients, protocol.Engine.FireSchedule),
+	"DescribeSchedule": prompt(readers, protocol.Engine.DescribeSchedule),
+	"ListSchedules":    prompt(readers, protocol.Engine.ListSchedules),
+	"ScheduleHistory":  prompt(readers, protocol.Engine.ScheduleHistory),
 }
 
 // roles is a set of kinds of caller.
@@ -54,6 +70,10 @@ type roles uint8
 const (
 	clients roles = 1 << iota
 	workers
+	readers   // and clients
+	admins    // of the namespace
+	overseers // readers who are confined to no namespace
+	owners    // and such admins
 )
 
 type route struct {

@@ -16,8 +16,12 @@ import (
 
 // A Host is the engine that a request is for, and what its caller may do there.
 type Host struct {
-	Engine             protocol.Engine
-	AsWorker, AsClient bool
+	Engine                                protocol.Engine
+	AsWorker, AsClient, AsReader, AsAdmin bool
+	// Confined keeps the caller from what concerns other namespaces.
+	Confined bool
+	// Admit, if set, may refuse a client's call. Unless it does, done follows the call.
+	Admit func() (done func(), _ error)
 	// Draining is closed to end every wait. It may be nil.
 	Draining <-chan struct{}
 	// Logger is told of panics. It is slog.Default() if nil.
@@ -82,6 +86,16 @@ func (h *Host) answer(ctx, waits context.Context, c call) (a answer) {
 	case r.waits:
 		ctx = waits
 	}
+	if h.Admit != nil && (r.openTo&workers == 0 || !h.AsWorker) {
+		done, err := h.Admit()
+		if err != nil {
+			return refusal(err)
+		} else if r.waits { // which costs nothing meanwhile
+			done()
+		} else {
+			defer done()
+		}
+	}
 	defer func() { // net/http guards only the goroutine of the request
 		if value := recover(); value != nil {
 			cmp.Or(h.Logger, slog.Default()).Error("a call panicked", "method", c.Method, "panic", value, "stack", string(debug.Stack()))
@@ -99,7 +113,9 @@ func (h *Host) answer(ctx, waits context.Context, c call) (a answer) {
 }
 
 func (h *Host) admits(openTo roles) bool {
-	return h.AsClient && openTo&clients != 0 || h.AsWorker && openTo&workers != 0
+	reads := h.AsClient || h.AsReader
+	return openTo&workers != 0 && h.AsWorker || openTo&clients != 0 && h.AsClient || openTo&readers != 0 && reads || openTo&admins != 0 && h.AsAdmin ||
+		!h.Confined && (openTo&overseers != 0 && reads || openTo&owners != 0 && h.AsAdmin)
 }
 
 // A stream writes answers. It ignores errors, because net/http ends the request's

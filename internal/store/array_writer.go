@@ -18,12 +18,13 @@ type ArrayCall struct {
 	clearedInbox [1][]any
 	held         [3][]any
 	removedTasks [2][]any
-	tasks        [15][]any
+	tasks        [18][]any
 	consumed     [2][]any
 	sent         [6][]any
 
 	requests   [6][]any
 	attributes [2][]any
+	searchKeys [4][]any
 	claims     [3][]any
 
 	writes map[int64]*Write // by key
@@ -95,6 +96,9 @@ func (c *ArrayCall) add(w *Write) {
 	if w.Attributes != nil {
 		appendRow(c.attributes[:], w.attributes()...)
 	}
+	for _, key := range w.searchKeys() {
+		appendRow(c.searchKeys[:], key...)
+	}
 	for _, id := range w.Claims() {
 		appendRow(c.claims[:], append([]any{w.key()}, w.owner(id)...)...)
 	}
@@ -119,7 +123,7 @@ func (c *ArrayCall) commitColumns() [][]any {
 }
 
 func (c *ArrayCall) annexColumns() [][]any {
-	return slices.Concat(c.requests[:], c.attributes[:], c.claims[:])
+	return slices.Concat(c.requests[:], c.attributes[:], c.searchKeys[:], c.claims[:])
 }
 
 // Statement returns a query of the keys of the runs whose guard matched.

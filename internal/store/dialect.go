@@ -1,6 +1,10 @@
 package store
 
-import "github.com/pressly/goose/v3"
+import (
+	"encoding/json"
+
+	"github.com/pressly/goose/v3"
+)
 
 // A Dialect is the little that differs in the SQL of one database.
 type Dialect struct {
@@ -12,13 +16,14 @@ type Dialect struct {
 	limitIdling string // a query that ends its transaction once that has idled for a lease's length
 	lock        string // ends a query, to lock its rows
 	skipLocked  string // does so too, and leaves out those that another has locked
+	tryLock     string // a query of whether its transaction could take the lock $1 without waiting
 	now         string // the database's own time, in microseconds
 }
 
 // The dialects.
 var (
 	SQLite = Dialect{
-		goose: goose.DialectSQLite3, folder: "migrations/sqlite", elements: "json_each", brief: "true",
+		goose: goose.DialectSQLite3, folder: "migrations/sqlite", elements: "json_each", brief: "true", tryLock: `SELECT $1 <> ''`,
 		now:     `CAST(unixepoch('subsec') * 1000000 AS INTEGER)`,
 		columns: `SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' ORDER BY t.name, c.cid`,
 	}
@@ -28,6 +33,17 @@ var (
 		brief:       `set_config('lock_timeout', '10ms', true) <> ''`,
 		limitIdling: `SELECT set_config('idle_in_transaction_session_timeout', '10s', true)`,
 		lock:        ` FOR UPDATE`, skipLocked: ` FOR UPDATE SKIP LOCKED`,
-		now: `CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS bigint)`,
+		tryLock: `SELECT pg_try_advisory_xact_lock(hashtextextended(current_schema() || ' ' || $1, 0))`,
+		now:     `CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS bigint)`,
 	}
 )
+
+// integers returns a subquery of those in a JSON list, which is the given placeholder.
+func (d Dialect) integers(list string) string {
+	return `(SELECT CAST(value AS bigint) FROM ` + d.elements + `(` + list + `))`
+}
+
+func jsonList[T int64 | string](items []T) string {
+	text, _ := json.Marshal(items) // these always marshal
+	return string(text)
+}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"math"
 
 	"github.com/perdure-dev/perdure/internal/history"
@@ -51,7 +50,7 @@ func (s *Store) OccupiedLines(ctx context.Context) (lines []Line, complete bool,
 // the next in the index, so their lengths do not matter.
 func (s *Store) Lines(ctx context.Context, namespace string, limit int) (lines []Line, _ error) {
 	const query = `SELECT namespace, queue, kind, name, build FROM perdure_tasks
-		WHERE fence = 0 AND namespace = $1 AND (queue, kind, name, build, ready_at) > ($2, $3, $4, $5, $6) ORDER BY queue, kind, name, build LIMIT 1`
+		WHERE fence = 0 AND namespace = $1 AND (queue, kind, name, build, priority) > ($2, $3, $4, $5, $6) ORDER BY queue, kind, name, build LIMIT 1`
 	for last := (Line{}); len(lines) < limit; lines = append(lines, last) {
 		next, err := first(collect(ctx, s, query, []any{namespace, last.Queue, last.Kind, last.Name, last.Build, int64(math.MaxInt64)}, lineFields))
 		if next == nil {
@@ -62,21 +61,33 @@ func (s *Store) Lines(ctx context.Context, namespace string, limit int) (lines [
 	return lines, nil
 }
 
-// A WaitingTask is a task that no worker has.
-type WaitingTask struct {
-	WorkflowID string
-	Step       int
-	ReadyAt    history.Time
+// A Position is a task's in its line.
+type Position struct {
+	Priority int
+	Key      string // its fairness key
+	ReadyAt  history.Time
+	Run      int64
+	Step     int
 }
 
-// Waiting returns the tasks at the front of a line.
-func (s *Store) Waiting(ctx context.Context, line Line, limit int) ([]WaitingTask, error) {
-	const query = `SELECT r.workflow_id, t.step, t.ready_at
-		FROM perdure_tasks t JOIN perdure_runs r ON r.id = t.run
-		WHERE t.fence = 0 AND t.namespace = $1 AND t.queue = $2 AND t.kind = $3 AND t.name = $4 AND t.build = $5
-		ORDER BY t.ready_at, t.run, t.step LIMIT $6`
-	return collect(ctx, s, query, []any{line.Namespace, line.Queue, line.Kind, line.Name, line.Build, limit},
-		func(t *WaitingTask) []any { return []any{&t.WorkflowID, &t.Step, &t.ReadyAt} })
+// A WaitingTask is a task that no worker has.
+type WaitingTask struct {
+	Position
+	WorkflowID string
+	Weight     int
+}
+
+// Waiting returns the tasks of a line after a position.
+func (s *Store) Waiting(ctx context.Context, line Line, after Position, limit int) ([]WaitingTask, error) {
+	const query = `SELECT t.priority, t.lane, t.ready_at, t.run, t.step, r.workflow_id, t.weight
+		FROM perdure_tasks t CROSS JOIN perdure_runs r
+		WHERE r.id = t.run AND t.fence = 0 AND t.namespace = $1 AND t.queue = $2 AND t.kind = $3 AND t.name = $4 AND t.build = $5
+			AND (t.priority, t.lane, t.ready_at, t.run, t.step) > ($6, $7, $8, $9, $10)
+		ORDER BY t.priority, t.lane, t.ready_at, t.run, t.step LIMIT $11`
+	args := []any{line.Namespace, line.Queue, line.Kind, line.Name, line.Build, after.Priority, after.Key, int64(after.ReadyAt), after.Run, after.Step, limit}
+	return collect(ctx, s, query, args, func(t *WaitingTask) []any {
+		return []any{&t.Priority, &t.Key, &t.ReadyAt, &t.Run, &t.Step, &t.WorkflowID, &t.Weight}
+	})
 }
 
 // A Sleeper is a run with something due at a time.
@@ -93,6 +104,12 @@ func (s *Store) Sleepers(ctx context.Context, after Sleeper, limit int) ([]Sleep
 		WHERE wake_at > 0 AND (wake_at, id) > ($1, $2) ORDER BY wake_at, id LIMIT $3`
 	return collect(ctx, s, query, []any{after.WakeAt, after.row, limit},
 		func(r *Sleeper) []any { return []any{&r.Namespace, &r.WorkflowID, &r.WakeAt, &r.row} })
+}
+
+// Overdue returns a namespace's runs that should have woken by now, the longest overdue first.
+func (s *Store) Overdue(ctx context.Context, namespace string, now history.Time, limit int) ([]kernel.Run, error) {
+	return collect(ctx, s, `SELECT `+runColumns+` FROM perdure_runs r WHERE wake_at > 0 AND wake_at <= $1 AND namespace || '' = $2 ORDER BY wake_at LIMIT $3`,
+		[]any{int64(now), namespace, limit}, runFields)
 }
 
 // A ParkedRun is a run that its code could not go on with.
@@ -114,26 +131,31 @@ func (s *Store) Parked(ctx context.Context, namespace, queue string, after Parke
 // A Lease is a task that a worker has.
 type Lease struct {
 	protocol.Lease
-	Namespace string
-	Node      string
+	Namespace    string
+	Node, Worker string
+	ExpiresAt    history.Time
 }
 
 // NodeLeases returns the leases of workers that live in an engine's process.
 func (s *Store) NodeLeases(ctx context.Context) ([]Lease, error) {
-	return s.leases(ctx, `t.node <> ''`)
+	return s.leases(ctx, `t.fence > 0 AND t.node <> ''`)
 }
 
-// WorkerLeases returns the leases of one worker. It reads every task, which is
-// rare enough not to be worth an index that each lease would pay for.
+// WorkerLeases returns the leases of one worker.
 func (s *Store) WorkerLeases(ctx context.Context, namespace, worker string) ([]Lease, error) {
-	return s.leases(ctx, `t.namespace = $1 AND t.worker = $2`, namespace, worker)
+	return s.leases(ctx, `t.fence > 0 AND t.namespace = $1 AND t.worker = $2`, namespace, worker)
+}
+
+// QueueLeases returns those of a queue that end soonest.
+func (s *Store) QueueLeases(ctx context.Context, namespace, queue string, limit int) ([]Lease, error) {
+	return s.leases(ctx, `t.fence > 0 AND t.namespace = $1 AND t.queue = $2 ORDER BY t.expires_at LIMIT $3`, namespace, queue, limit)
 }
 
 func (s *Store) leases(ctx context.Context, condition string, args ...any) ([]Lease, error) {
-	const query = `SELECT r.namespace, r.workflow_id, r.run_id, t.step, t.fence, t.node
+	const query = `SELECT r.namespace, r.workflow_id, r.run_id, t.step, t.fence, t.node, t.worker, t.expires_at
 		FROM perdure_tasks t CROSS JOIN perdure_runs r WHERE r.id = t.run AND `
 	return collect(ctx, s, query+condition, args, func(l *Lease) []any {
-		return []any{&l.Namespace, &l.WorkflowID, runIDColumn{&l.RunID}, &l.Step, &l.Fence, &l.Node}
+		return []any{&l.Namespace, &l.WorkflowID, runIDColumn{&l.RunID}, &l.Step, &l.Fence, &l.Node, &l.Worker, &l.ExpiresAt}
 	})
 }
 
@@ -152,8 +174,6 @@ type Progress struct {
 
 // Progress returns that of each run with one of the keys.
 func (s *Store) Progress(ctx context.Context, keys []int64) ([]Progress, error) {
-	query := `SELECT id, last_event, status FROM perdure_runs WHERE id IN (SELECT CAST(value AS bigint) FROM ` + s.Dialect().elements + `($1))`
-	list, _ := json.Marshal(keys) // integers always marshal
-	return collect(ctx, s, query, []any{string(list)},
+	return collect(ctx, s, `SELECT id, last_event, status FROM perdure_runs WHERE id IN `+s.Dialect().integers("$1"), []any{jsonList(keys)},
 		func(p *Progress) []any { return []any{&p.Key, &p.Last, &p.Status} })
 }

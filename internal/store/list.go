@@ -1,14 +1,17 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
-	"github.com/perdure-dev/perdure/internal/protocol"
+	"github.com/perdure-dev/perdure/internal/visibility"
 )
 
 // A ListedRun is a row of a list.
@@ -18,113 +21,153 @@ type ListedRun struct {
 	Unserved   int // the place, from 1, of an unserved line in which it has a task
 }
 
-// A state is a stretch of the index of runs, in which they are in order.
-type state struct {
-	status protocol.Status
-	reason protocol.Reason
+// A Search asks for the newest runs of a namespace that match any of the filters.
+type Search struct {
+	Namespace string
+	Filters   []visibility.Filter
+	Before    history.RunID
+	Limit     int
+	Unserved  []Line // that no worker takes tasks from
 }
 
-func statesOf(r protocol.ListRequest) (states []state) {
-	for _, status := range protocol.Statuses {
-		switch {
-		case len(r.Statuses) > 0 && !slices.Contains(r.Statuses, status):
-		case status == protocol.Running:
-			for _, reason := range protocol.Reasons {
-				if len(r.Reasons) == 0 && reason != protocol.Unserved || slices.Contains(r.Reasons, reason) {
-					states = append(states, state{status, reason})
-				}
-			}
-		case len(r.Reasons) == 0:
-			states = append(states, state{status: status})
+// List returns them, newest first.
+func (s *Store) List(ctx context.Context, search Search) (runs []ListedRun, _ error) {
+	for _, filter := range search.Filters {
+		found, err := newListing(s, search, filter).run(ctx)
+		if err != nil {
+			return nil, err
 		}
+		runs = append(runs, found...)
 	}
-	return states
+	slices.SortFunc(runs, func(a, b ListedRun) int { return cmp.Compare(b.ID.Key(), a.ID.Key()) })
+	runs = slices.CompactFunc(runs, func(a, b ListedRun) bool { return a.ID == b.ID })
+	return runs[:min(len(runs), search.Limit)], nil
 }
 
-// A listing is the parts of one list's query.
+// A listing finds the runs of one filter. Neither database can tell which index suits a value
+// that is rare, or was common only long ago. So it samples each, and leaves the planner no choice.
 type listing struct {
-	params
-	where, limit string
-	unserved     []string // for each such line, a condition on a task t
-	byReason     bool
+	Search
+	visibility.Filter
+	store     *Store
+	low, high int64 // bound the runs' keys
 }
 
-// List returns the runs of a namespace that the request asks for, newest first. unserved
-// are the lines that no worker takes tasks from.
-func (s *Store) List(ctx context.Context, namespace string, r protocol.ListRequest, unserved []Line) ([]ListedRun, error) {
-	l := listing{byReason: len(r.Reasons) > 0}
-	l.where, l.limit = "r.namespace = "+l.add(namespace), l.add(r.Limit)
-	if !r.Before.IsZero() {
-		l.where += " AND r.id < " + l.add(r.Before.Key())
+const (
+	// sampleSize is how many entries of an index are read to judge it.
+	sampleSize = 2000
+	// keySlack is how far the time in a run's key may be from when it started.
+	keySlack = time.Second
+)
+
+func newListing(s *Store, search Search, filter visibility.Filter) *listing {
+	l := &listing{Search: search, Filter: filter, store: s, high: math.MaxInt64}
+	if !search.Before.IsZero() {
+		l.high = search.Before.Key() - 1
 	}
-	for _, filter := range [][2]string{{"workflow_id", r.WorkflowID}, {"workflow", r.Workflow}, {"queue", r.Queue}, {"build", r.Build}} {
-		if filter[1] != "" {
-			l.where += " AND r." + filter[0] + " = " + l.add(filter[1])
+	for _, c := range filter.Conditions {
+		if c.Times == nil {
+			continue
+		}
+		op := positive(c)
+		if op == visibility.Equal || op == visibility.Less || op == visibility.AtMost { // a run starts before it closes
+			l.high = min(l.high, keyAt(slices.Max(c.Times).Add(keySlack)))
+		}
+		if c.Field == visibility.StartTime && (op == visibility.Equal || op == visibility.Greater || op == visibility.AtLeast) {
+			l.low = max(l.low, keyAt(slices.Min(c.Times).Add(-keySlack)))
 		}
 	}
-	for _, line := range unserved {
-		l.unserved = append(l.unserved, fmt.Sprintf("t.queue = %s AND t.kind = %s AND t.name = %s AND t.build = %s",
-			l.add(line.Queue), l.add(int64(line.Kind)), l.add(line.Name), l.add(line.Build)))
-	}
-	states, order := statesOf(r), ""
-	if r.WorkflowID != "" {
-		order = "r.number"
-	} else if r.Build != "" && !slices.ContainsFunc(states, func(st state) bool { return st.status != protocol.Running }) {
-		l.where, order = l.where+" AND r.build <> '' AND r.closed_at = 0", "r.id"
-	}
-	newest := l.ofEach(states, order)
-	if len(newest) == 0 {
+	return l
+}
+
+func keyAt(t history.Time) int64 {
+	const lastWithKey = math.MaxInt64 >> 20 * 1000
+	return history.FirstKey(min(max(t, 0), lastWithKey))
+}
+
+// A sample is what the first entries of a path say of it.
+type sample struct {
+	path
+	entries int
+	floor   int64 // the key down to which it has been read, or zero if that was all of it
+}
+
+func (l *listing) run(ctx context.Context) ([]ListedRun, error) {
+	paths := l.paths()
+	if len(paths) == 0 {
 		return nil, nil
+	} else if len(paths) == 1 {
+		return l.fetch(ctx, paths[0], l.low)
 	}
-	query := `SELECT ` + runColumns + `, (SELECT attributes FROM perdure_attributes WHERE run = r.id), ` + l.unservedLine() + ` FROM perdure_runs r
-		WHERE r.id IN (SELECT id FROM (` + strings.Join(newest, " UNION ") + `) merged ORDER BY id DESC LIMIT ` + l.limit + `) ORDER BY r.id DESC`
-	return collect(ctx, s, query, l.params, func(r *ListedRun) []any {
-		return append(runFields(&r.Run), cborColumn[history.Attributes]{&r.Attributes}, &r.Unserved)
+	var shortest, sparsest, wide *sample
+	for _, p := range paths {
+		switch s, err := l.sample(ctx, p); {
+		case err != nil:
+			return nil, err
+		case s.floor == 0 && (shortest == nil || s.entries < shortest.entries):
+			shortest = s
+		case s.floor != 0 && p.ordered && (sparsest == nil || s.floor < sparsest.floor):
+			sparsest = s
+		case s.floor != 0 && !p.ordered:
+			wide = cmp.Or(wide, s)
+		}
+	}
+	if shortest != nil || sparsest == nil || wide == nil {
+		return l.fetch(ctx, cmp.Or(shortest, sparsest, wide).path, l.low)
+	}
+	// A wide range costs its whole length, unless it is dense enough to fill the page from the newest runs.
+	if runs, err := l.fetch(ctx, sparsest.path, sparsest.floor); err != nil || len(runs) == l.Limit {
+		return runs, err
+	}
+	return l.fetch(ctx, wide.path, l.low)
+}
+
+func (l *listing) sample(ctx context.Context, p path) (*sample, error) {
+	args, size, order := params{l.Namespace, l.low, l.high}, sampleSize, ""
+	if len(p.stretches) > 20 {
+		size /= 20
+	}
+	if p.ordered {
+		order = " ORDER BY id DESC"
+	}
+	var counts []string
+	for _, st := range p.stretches {
+		counts = append(counts, fmt.Sprintf("SELECT count(*), coalesce(min(id), 0) FROM (%s%s LIMIT %d) sampled", st.keys(&args, p.ordered), order, size))
+	}
+	s := &sample{path: p}
+	return s, l.store.Query(ctx, OneOff+strings.Join(counts, " UNION ALL "), args, func(row Row) (bool, error) {
+		var entries int
+		var oldest int64
+		err := row.Scan(&entries, &oldest)
+		if s.entries += entries; entries == size {
+			s.floor = max(s.floor, oldest)
+		}
+		return true, err
 	})
 }
 
-// ofEach returns queries of the newest runs in each state. The runs of one id, and the open ones of one
-// build, have an index and an order of their own, from which the states must not tempt the planner away.
-func (l *listing) ofEach(states []state, ownOrder string) (queries []string) {
-	var conditions []string
-	for _, st := range states {
-		switch is := fmt.Sprintf("r.status = '%s' AND r.reason = '%s'", st.status, st.reason); {
-		case st.reason == protocol.Unserved && ownOrder != "":
-			conditions = append(conditions, l.unservedLine()+" > 0")
-		case st.reason == protocol.Unserved:
-			for _, line := range l.unserved {
-				queries = append(queries, l.newest("perdure_tasks t CROSS JOIN perdure_runs r",
-					"t.fence = 0 AND t.namespace = $1 AND "+line+" AND r.id = t.run AND "+canBeUnserved, "t.run"))
-			}
-		case l.byReason && st.reason.YieldsToUnserved():
-			conditions = append(conditions, is+" AND "+l.unservedLine()+" = 0")
-		default:
-			conditions = append(conditions, is)
+func (l *listing) fetch(ctx context.Context, p path, low int64) ([]ListedRun, error) {
+	args := params{l.Namespace, low, l.high}
+	limit, unserved := args.add(l.Limit), l.unservedLine(&args)
+	// Within a CASE, no condition can tempt the planner to another index.
+	matches := "CASE WHEN r.namespace = $1 AND " + l.residue(&args, unserved) + " THEN true ELSE false END"
+	var parts []string
+	for _, st := range p.stretches {
+		if p.ordered {
+			parts = append(parts, "SELECT id FROM ("+st.newest(&args, matches)+" LIMIT "+limit+") newest")
+		} else {
+			parts = append(parts, st.keys(&args, false))
 		}
 	}
-	if ownOrder != "" && len(conditions) > 0 {
-		return []string{l.newest("perdure_runs r", "CASE WHEN "+strings.Join(conditions, " OR ")+" THEN true ELSE false END", ownOrder)}
+	where := "(" + strings.Join(parts, " UNION ALL ") + ")"
+	if p.ordered {
+		where = "(SELECT DISTINCT id FROM " + where + " merged ORDER BY id DESC LIMIT " + limit + ")"
+	} else {
+		where += " AND " + matches
 	}
-	for _, condition := range conditions {
-		queries = append(queries, l.newest("perdure_runs r", condition, "r.id"))
-	}
-	return queries
-}
-
-func (l *listing) newest(from, condition, order string) string {
-	return fmt.Sprintf("SELECT id FROM (SELECT DISTINCT r.id, %s AS place FROM %s WHERE %s AND %s ORDER BY place DESC LIMIT %s) newest", order, from, l.where, condition, l.limit)
-}
-
-const canBeUnserved = `r.reason NOT IN ('', 'paused', 'limit', 'parked')`
-
-// unservedLine returns an expression for [ListedRun.Unserved].
-func (l *listing) unservedLine() string {
-	if len(l.unserved) == 0 {
-		return "0"
-	}
-	var cases strings.Builder
-	for i, line := range l.unserved {
-		fmt.Fprintf(&cases, " WHEN %s THEN %d", line, i+1)
-	}
-	return "coalesce((SELECT min(CASE" + cases.String() + " END) FROM perdure_tasks t WHERE t.run = r.id AND t.fence + 0 = 0 AND " + canBeUnserved + "), 0)"
+	query := `SELECT ` + runColumns + `, (SELECT attributes FROM perdure_attributes WHERE run = r.id), ` + unserved + `
+		FROM perdure_runs r WHERE r.id IN ` + where + ` ORDER BY r.id DESC LIMIT ` + limit
+	return collect(ctx, l.store, OneOff+query, args, func(r *ListedRun) []any {
+		return append(runFields(&r.Run), cborColumn[history.Attributes]{&r.Attributes}, &r.Unserved)
+	})
 }

@@ -4,15 +4,14 @@ import (
 	"context"
 
 	"github.com/perdure-dev/perdure/internal/history"
+	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
-// A Namespace holds workflows that know nothing of those in any other.
+// A Namespace is one as it is stored.
 type Namespace struct {
-	Name          string
-	Description   string
-	RetentionDays int            // zero for the server's default
-	CreatedAt     history.Time   // zero for the one that every database starts with
-	Payloads      *PayloadPolicy // nil until one is set
+	protocol.Namespace
+	DeletedAt history.Time
+	Payloads  *PayloadPolicy // nil until one is set
 }
 
 // A PayloadPolicy says where a namespace's large values go.
@@ -24,15 +23,25 @@ type PayloadPolicy struct {
 	Prefix    string `cbor:"5,keyasint,omitempty"`
 }
 
-const selectNamespaces = `SELECT name, description, retention_days, created_at, payload_policy FROM perdure_namespaces`
+const selectNamespaces = `SELECT name, created_at, updated_at, deleted_at, settings, payload_policy FROM perdure_namespaces`
 
 func namespaceFields(n *Namespace) []any {
-	return []any{&n.Name, &n.Description, &n.RetentionDays, &n.CreatedAt, cborColumn[*PayloadPolicy]{&n.Payloads}}
+	return []any{&n.Name, &n.CreatedAt, &n.UpdatedAt, &n.DeletedAt, cborColumn[protocol.Settings]{&n.Settings}, cborColumn[*PayloadPolicy]{&n.Payloads}}
 }
 
-// Namespaces returns them all, by name.
+// Namespaces returns them all by name, with those that are being deleted.
 func (s *Store) Namespaces(ctx context.Context) ([]Namespace, error) {
 	return collect(ctx, s, selectNamespaces+` ORDER BY name`, nil, namespaceFields)
+}
+
+// An Edition differs after any change to the namespaces.
+type Edition [3]int64
+
+// Edition costs less than reading them.
+func (s *Store) Edition(ctx context.Context) (e Edition, err error) {
+	const query = `SELECT count(*), CAST(sum(revision) AS bigint), CAST(sum(created_at % 1000000007) AS bigint) FROM perdure_namespaces`
+	err = s.Query(ctx, query, nil, func(row Row) (bool, error) { return false, row.Scan(&e[0], &e[1], &e[2]) })
+	return e, err
 }
 
 // Namespace returns the one with that name, or nil.
@@ -40,11 +49,20 @@ func (s *Store) Namespace(ctx context.Context, name string) (*Namespace, error) 
 	return first(collect(ctx, s, selectNamespaces+` WHERE name = $1`, []any{name}, namespaceFields))
 }
 
-// CreateNamespace reports false, and changes nothing, if the name is taken.
-func (s *Store) CreateNamespace(ctx context.Context, n Namespace) (bool, error) {
-	rows, err := s.Exec(ctx, `INSERT INTO perdure_namespaces (name, description, retention_days, created_at)
-		VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, n.Name, n.Description, n.RetentionDays, int64(n.CreatedAt))
-	return rows == 1, err
+func namespaceLock(name string) string { return "namespace " + name }
+
+// ChangeNamespace stores what decide makes of it, if that reports a change. It has no name if there is none.
+func (s *Store) ChangeNamespace(ctx context.Context, name string, decide func(*Namespace) bool) (n Namespace, err error) {
+	err = s.Transact(ctx, namespaceLock(name), func(ctx context.Context, tx Tx) error {
+		if _, err := tx.find(ctx, selectNamespaces+` WHERE name = $1`, []any{name}, namespaceFields(&n)...); err != nil || !decide(&n) {
+			return err
+		}
+		_, err := tx.exec(ctx, `INSERT INTO perdure_namespaces AS n (name, revision, created_at, updated_at, deleted_at, settings) VALUES ($1, 1, $2, $3, $4, $5)
+			ON CONFLICT (name) DO UPDATE SET revision = n.revision + 1, updated_at = $3, deleted_at = $4, settings = $5`,
+			name, int64(n.CreatedAt), int64(n.UpdatedAt), int64(n.DeletedAt), cborValue(&n.Settings))
+		return err
+	})
+	return n, err
 }
 
 // SetPayloadPolicy does nothing if there is no such namespace.

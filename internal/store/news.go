@@ -14,8 +14,9 @@ type News struct {
 	Lines     []Line   `json:",omitempty"` // in which a task was left waiting
 	Runs      []int64  `json:",omitempty"` // the keys of those whose history grew
 	Recalled  []Recall `json:",omitempty"`
-	Workers   bool     `json:",omitempty"` // whether a registration changed
+	Workers   bool     `json:",omitempty"` // whether a registration, a build or a namespace changed
 	Questions bool     `json:",omitempty"` // whether one was asked or answered
+	Freed     bool     `json:",omitempty"` // whether a lease ended under a cap
 }
 
 // A Recall names an activity whose worker should stop.
@@ -43,7 +44,7 @@ func (n *News) Add(other News) {
 		n.addLine(line)
 	}
 	n.Runs, n.Workers = append(n.Runs, other.Runs...), n.Workers || other.Workers
-	n.Questions = n.Questions || other.Questions
+	n.Questions, n.Freed = n.Questions || other.Questions, n.Freed || other.Freed
 	n.Recalled = append(n.Recalled, other.Recalled[:min(len(other.Recalled), max(maxRecalls-len(n.Recalled), 0))]...)
 	if n.Anything || other.Anything || len(n.Lines)+len(n.Runs) > maxDetails {
 		*n = News{Anything: true, Workers: n.Workers, Recalled: n.Recalled}
@@ -58,7 +59,7 @@ func (n *News) addLine(line Line) {
 
 // IsZero reports whether there is nothing to tell.
 func (n *News) IsZero() bool {
-	return !n.Anything && !n.Workers && !n.Questions && len(n.Lines)+len(n.Runs)+len(n.Recalled) == 0
+	return !n.Anything && !n.Workers && !n.Questions && !n.Freed && len(n.Lines)+len(n.Runs)+len(n.Recalled) == 0
 }
 
 // NewsOf returns what other engines should know of a commit.

@@ -11,3 +11,6 @@ func (p *params) add(value any) string {
 	*p = append(*p, value)
 	return "$" + strconv.Itoa(len(*p))
 }
+
+// OneOff starts a query whose text has too many forms for a driver to keep each prepared.
+const OneOff = "/* one-off */ "

@@ -31,3 +31,31 @@ func (s *Store) Queues(ctx context.Context, namespace, only string, now history.
 		return true, nil
 	})
 }
+
+// A Lane counts the waiting tasks of one priority and fairness key.
+type Lane struct {
+	Kind     protocol.TaskKind
+	Priority int
+	Key      string
+	Ready    int64
+}
+
+// Lanes returns a queue's longest.
+func (s *Store) Lanes(ctx context.Context, namespace, queue string, limit int) ([]Lane, error) {
+	const query = `SELECT kind, priority, lane, count(*) AS ready FROM perdure_tasks WHERE fence = 0 AND namespace = $1 AND queue = $2
+		GROUP BY kind, priority, lane ORDER BY ready DESC, kind, priority, lane LIMIT $3`
+	return collect(ctx, s, query, []any{namespace, queue, limit}, func(l *Lane) []any { return []any{&l.Kind, &l.Priority, &l.Key, &l.Ready} })
+}
+
+// OpenRuns counts a namespace's, by the reason that is stored.
+func (s *Store) OpenRuns(ctx context.Context, namespace string) (map[protocol.Reason]int64, error) {
+	counts := map[protocol.Reason]int64{}
+	const query = `SELECT reason, count(*) FROM perdure_runs WHERE namespace = $1 AND status = 'running' GROUP BY reason`
+	return counts, s.Query(ctx, query, []any{namespace}, func(row Row) (bool, error) {
+		var reason protocol.Reason
+		var count int64
+		err := row.Scan(&reason, &count)
+		counts[reason] = count
+		return true, err
+	})
+}

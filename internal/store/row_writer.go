@@ -19,6 +19,7 @@ type RowWriter struct {
 	hold, clearInbox                         *sql.Stmt
 	keepPayload, insertOwner                 *sql.Stmt
 	insertRequest, putAttributes             *sql.Stmt
+	clearSearch, insertSearchKey             *sql.Stmt
 
 	prepared []*sql.Stmt
 }
@@ -40,23 +41,25 @@ func NewRowWriter(ctx context.Context, conn *sql.Conn) (*RowWriter, error) {
 		return statement
 	}
 	rw := &RowWriter{
-		checkRun:      prepare(`SELECT EXISTS (SELECT 1 FROM perdure_runs WHERE id = ? AND version = ?)`),
-		insertRun:     prepare(insertRun),
-		countRun:      prepare(`UPDATE perdure_runs SET version = ?, last_event = ?, seen_event = ? WHERE id = ? AND version = ?`),
-		updateRun:     prepare(updateRun),
-		supersedeRun:  prepare(supersedeRun),
-		insertEvents:  prepare(insertEvents),
-		putTask:       prepare(strings.Replace(insertTask, "INSERT", "INSERT OR REPLACE", 1)),
-		removeTask:    prepare(`DELETE FROM perdure_tasks WHERE run = ? AND step = ?`),
-		hold:          prepare(insertHeld),
-		checkMessage:  prepare(`SELECT EXISTS (SELECT 1 FROM perdure_messages WHERE id = ?)`),
-		send:          prepare(insertMessage),
-		consume:       prepare(`DELETE FROM perdure_messages WHERE id = ?`),
-		insertRequest: prepare(insertRequest),
-		putAttributes: prepare(putAttributes),
-		keepPayload:   prepare(keepPayload),
-		insertOwner:   prepare(insertOwner),
-		clearInbox:    prepare(`DELETE FROM perdure_inbox WHERE run = ?`),
+		checkRun:        prepare(`SELECT EXISTS (SELECT 1 FROM perdure_runs WHERE id = ? AND version = ?)`),
+		insertRun:       prepare(insertRun),
+		countRun:        prepare(`UPDATE perdure_runs SET version = ?, last_event = ?, seen_event = ? WHERE id = ? AND version = ?`),
+		updateRun:       prepare(updateRun),
+		supersedeRun:    prepare(supersedeRun),
+		insertEvents:    prepare(insertEvents),
+		putTask:         prepare(strings.Replace(insertTask, "INSERT", "INSERT OR REPLACE", 1)),
+		removeTask:      prepare(`DELETE FROM perdure_tasks WHERE run = ? AND step = ?`),
+		hold:            prepare(insertHeld),
+		checkMessage:    prepare(`SELECT EXISTS (SELECT 1 FROM perdure_messages WHERE id = ?)`),
+		send:            prepare(insertMessage),
+		consume:         prepare(`DELETE FROM perdure_messages WHERE id = ?`),
+		insertRequest:   prepare(insertRequest),
+		putAttributes:   prepare(putAttributes),
+		clearSearch:     prepare(`DELETE FROM perdure_search WHERE run = ?`),
+		insertSearchKey: prepare(insertSearchKey),
+		keepPayload:     prepare(keepPayload),
+		insertOwner:     prepare(insertOwner),
+		clearInbox:      prepare(`DELETE FROM perdure_inbox WHERE run = ?`),
 	}
 	if rw.prepared = prepared; failed != nil {
 		return nil, errors.Join(failed, rw.Close())
@@ -115,7 +118,7 @@ func (rw *RowWriter) Apply(ctx context.Context, w *Write) error {
 		}
 	}
 	if w.Attributes != nil {
-		if _, err := rw.putAttributes.ExecContext(ctx, w.attributes()...); err != nil {
+		if err := rw.index(ctx, w); err != nil {
 			return err
 		}
 	}
@@ -138,6 +141,19 @@ func (rw *RowWriter) Apply(ctx context.Context, w *Write) error {
 		}
 	}
 	return nil
+}
+
+func (rw *RowWriter) index(ctx context.Context, w *Write) error {
+	_, err := rw.putAttributes.ExecContext(ctx, w.attributes()...)
+	if err == nil && !w.creates() {
+		_, err = rw.clearSearch.ExecContext(ctx, w.key())
+	}
+	for _, key := range w.searchKeys() {
+		if err == nil {
+			_, err = rw.insertSearchKey.ExecContext(ctx, key...)
+		}
+	}
+	return err
 }
 
 // guard writes the run's row, and reports whether it was as the write expects.

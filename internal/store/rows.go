@@ -3,6 +3,7 @@ package store
 import (
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
+	"github.com/perdure-dev/perdure/internal/visibility"
 )
 
 // Each statement here is followed by the values that a write gives it. Those are
@@ -49,8 +50,9 @@ func (w *Write) newlyHeld() []any {
 	return []any{w.key(), w.After.Version, batch.Bytes()}
 }
 
-const insertTask = `INSERT INTO perdure_tasks (run, step, namespace, queue, kind, name, ready_at, worker, node, poll, fence, expires_at, beat_at, progress, build)
-	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`
+const insertTask = `INSERT INTO perdure_tasks (run, step, namespace, queue, kind, name, ready_at, worker, node, poll, fence, expires_at, beat_at, progress, build,
+	priority, lane, weight)
+	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)`
 
 func (w *Write) task(t TaskWrite) []any {
 	var progress []byte
@@ -60,6 +62,7 @@ func (w *Write) task(t TaskWrite) []any {
 	return []any{
 		w.key(), int64(t.Step), w.After.Namespace, t.Queue, int64(t.Kind()), t.Name, int64(t.ReadyAt),
 		t.Holder.Worker, t.Holder.Node, t.Holder.Poll, t.Fence, int64(t.ExpiresAt), int64(t.HeartbeatAt), progress, w.After.BuildOn(t.Queue),
+		int64(t.Placement.Priority.Rank()), t.Placement.Key, int64(max(t.Placement.Weight, 1)),
 	}
 }
 
@@ -79,6 +82,20 @@ func (w *Write) request(r kernel.Request) []any {
 const putAttributes = `INSERT INTO perdure_attributes (run, attributes) VALUES ($1, $2) ON CONFLICT (run) DO UPDATE SET attributes = excluded.attributes`
 
 func (w *Write) attributes() []any { return []any{w.key(), cborValue(w.Attributes)} }
+
+const insertSearchKey = `INSERT INTO perdure_search (run, name, value, namespace) VALUES ($1, $2, $3, $4)`
+
+func (w *Write) searchKeys() (rows [][]any) {
+	if w.Attributes == nil {
+		return nil
+	}
+	for _, a := range *w.Attributes {
+		for _, key := range visibility.KeysOf(a) {
+			rows = append(rows, []any{w.key(), a.Name, []byte(key), w.After.Namespace})
+		}
+	}
+	return rows
+}
 
 // A claim of a payload that is gone fails its commit, which cannot happen to one that was pinned.
 const (

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
@@ -100,42 +99,6 @@ func (s *Store) WriteStore(ctx context.Context, w *StoreWrite, request string, u
 // ForgetStoreRequests removes those that have expired.
 func (s *Store) ForgetStoreRequests(ctx context.Context, now history.Time) error {
 	_, err := s.Exec(ctx, `DELETE FROM perdure_store_requests WHERE expires_at <= $1`, int64(now))
-	return err
-}
-
-// WritesStores reports whether a batch needs [Tx.CommitWithStores].
-func WritesStores(writes []*Write) bool {
-	return slices.ContainsFunc(writes, func(w *Write) bool { return len(w.Stores) > 0 })
-}
-
-// CommitWithStores gives commit the writes whose stores are as they expect, and loses the
-// rest. It then changes the stores of those whose own guards matched.
-func (tx Tx) CommitWithStores(ctx context.Context, dialect Dialect, writes []*Write, commit func([]*Write) error) error {
-	if !WritesStores(writes) {
-		return commit(writes)
-	}
-	var admitted []*Write
-	locked := map[string]bool{}
-	for _, w := range writes {
-		w.Lost = false
-		for _, write := range w.Stores {
-			owner := ownerOf(write.Wakeup.Namespace, write.Wakeup.Topic)
-			current, err := tx.lockStore(ctx, write, dialect.skipLocked)
-			if err != nil {
-				return err
-			}
-			w.Lost, locked[owner] = w.Lost || !current || locked[owner], true
-		}
-		if !w.Lost {
-			admitted = append(admitted, w)
-		}
-	}
-	err := commit(admitted)
-	for _, w := range admitted {
-		for i := 0; i < len(w.Stores) && !w.Lost && err == nil; i++ {
-			err = tx.writeStore(ctx, w.Stores[i])
-		}
-	}
 	return err
 }
 

@@ -45,6 +45,11 @@ func (tx Tx) Create(ctx context.Context, w *Write) (bool, error) {
 	if err == nil && w.Attributes != nil {
 		_, err = tx.exec(ctx, putAttributes, w.attributes()...)
 	}
+	for _, key := range w.searchKeys() {
+		if err == nil {
+			_, err = tx.exec(ctx, insertSearchKey, key...)
+		}
+	}
 	if err == nil {
 		err = tx.claim(ctx, w)
 	}

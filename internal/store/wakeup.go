@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/perdure-dev/perdure/internal/history"
 )
@@ -45,8 +44,7 @@ func (s *Store) Wakeups(ctx context.Context, limit int) ([]Wakeup, error) {
 
 // RemoveWakeups is for those that have been acted on.
 func (s *Store) RemoveWakeups(ctx context.Context, ids []int64) error {
-	list, _ := json.Marshal(ids) // integers always marshal
-	_, err := s.Exec(ctx, `DELETE FROM perdure_wakeups WHERE id IN (SELECT CAST(value AS bigint) FROM `+s.Dialect().elements+`($1))`, string(list))
+	_, err := s.Exec(ctx, `DELETE FROM perdure_wakeups WHERE id IN `+s.Dialect().integers("$1"), jsonList(ids))
 	return err
 }
 

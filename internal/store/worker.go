@@ -25,7 +25,11 @@ type Worker struct {
 	// Interval is how often it was asked to report. It is zero for a Go worker, which
 	// reports only when it is busy or called.
 	Interval time.Duration `cbor:"10,keyasint,omitempty"`
-	HeardAt  history.Time  `cbor:"-"`
+	// Slots are how many tasks of each kind it said that it runs at once.
+	Slots [2]int `cbor:"11,keyasint,omitzero"`
+
+	HeardAt history.Time `cbor:"-"`
+	Report  []byte       `cbor:"-"` // the JSON in which it last spoke of its load
 }
 
 // ReportEvery is how often a busy Go worker is heard from.
@@ -50,23 +54,23 @@ func (s *Store) Workers(ctx context.Context, namespace, queue string, limit int)
 	return collect(ctx, s, selectWorkers+`queue = $2 ORDER BY heard_at DESC LIMIT $3`, []any{namespace, queue, limit}, workerFields)
 }
 
-const selectWorkers = `SELECT registration, id, heard_at FROM perdure_workers WHERE namespace = $1 AND `
+const selectWorkers = `SELECT registration, id, heard_at, report FROM perdure_workers WHERE namespace = $1 AND `
 
-func workerFields(w *Worker) []any { return []any{cborColumn[Worker]{w}, &w.ID, &w.HeardAt} }
+func workerFields(w *Worker) []any { return []any{cborColumn[Worker]{w}, &w.ID, &w.HeardAt, &w.Report} }
 
 // PutWorker stores a registration, in place of any with its id.
 func (s *Store) PutWorker(ctx context.Context, namespace string, w *Worker, now history.Time) error {
 	w.RegisteredAt = now
 	_, err := s.Exec(ctx, `INSERT INTO perdure_workers (namespace, id, queue, registration, heard_at, called_at) VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (namespace, id) DO UPDATE SET queue = excluded.queue, registration = excluded.registration, heard_at = excluded.heard_at,
-			called_at = excluded.called_at`,
+			called_at = excluded.called_at, report = NULL`,
 		namespace, w.ID, w.Queue, cborValue(w), int64(now), -int64(w.Interval))
 	return err
 }
 
 // TouchWorker notes that a worker is alive, and reports whether it is registered.
-func (s *Store) TouchWorker(ctx context.Context, namespace, id string, now history.Time) (bool, error) {
-	rows, err := s.Exec(ctx, `UPDATE perdure_workers SET heard_at = $1 WHERE namespace = $2 AND id = $3`, int64(now), namespace, id)
+func (s *Store) TouchWorker(ctx context.Context, namespace, id string, now history.Time, report []byte) (bool, error) {
+	rows, err := s.Exec(ctx, `UPDATE perdure_workers SET heard_at = $1, report = coalesce($4, report) WHERE namespace = $2 AND id = $3`, int64(now), namespace, id, report)
 	return rows == 1, err
 }
 

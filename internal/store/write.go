@@ -24,6 +24,8 @@ type Write struct {
 	Consumed []int64
 	// Stores must each still be at its revision too.
 	Stores []*StoreWrite
+	// Caps must each have room too, for a lease that it grants.
+	Caps []Cap
 	// Companions create the instance's other runs, if it had several since Before.
 	Companions []*Write
 	Recalled   []protocol.Lease // only for the news

@@ -29,12 +29,26 @@ func (p *Poller) Claim() *Claim {
 	return c
 }
 
-// End asks, for each index of Lines, whether tasks may have been left there.
-func (c *Claim) End(left func(line int) bool) {
-	c.poller.dispatcher.mu.Lock()
-	defer c.poller.dispatcher.mu.Unlock()
+// MayBlock comes before any cap is read, so that no room which appears after that is missed.
+func (c *Claim) MayBlock() {
+	d := c.poller.dispatcher
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, l := range c.lines {
+		d.blocked[l] = struct{}{}
+	}
+}
+
+// End asks, for each index of Lines, whether tasks that could start may have been left there.
+// blocked says that a cap held any back.
+func (c *Claim) End(left func(line int) bool, blocked bool) {
+	d := c.poller.dispatcher
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	for i, l := range c.lines {
-		l.reading, l.backlog = false, left(i)
+		if l.reading, l.backlog = false, left(i); !blocked {
+			delete(d.blocked, l)
+		}
 		if l.unread = l.unread || l.backlog; l.unread {
 			l.wake()
 		}

@@ -25,13 +25,14 @@ type Dispatcher struct {
 	mu       sync.Mutex
 	regulars map[workerKey]*Poller
 	lines    map[store.Line]*line // only those that were polled lately
+	blocked  map[*line]struct{}   // those with tasks that a cap holds back, or may be about to
 	sweptAt  time.Time
 }
 
 // New returns a Dispatcher with no workers. It gives handBack the tasks that a
 // worker never came for, and asks draining which workers take only their own build's.
 func New(handBack func(namespace string, tasks []protocol.Task), draining func(namespace, queue, build string) bool) *Dispatcher {
-	return &Dispatcher{handBack: handBack, draining: draining, regulars: map[workerKey]*Poller{}, lines: map[store.Line]*line{}}
+	return &Dispatcher{handBack: handBack, draining: draining, regulars: map[workerKey]*Poller{}, lines: map[store.Line]*line{}, blocked: map[*line]struct{}{}}
 }
 
 // A line is what is known of the tasks that wait for one kind of handler. It
@@ -104,7 +105,16 @@ func (d *Dispatcher) Recheck() {
 	}
 }
 
-// Reconsider says that builds have begun or ceased to drain.
+// Unblock says that a cap may have room again.
+func (d *Dispatcher) Unblock() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for l := range d.blocked {
+		l.markUnread()
+	}
+}
+
+// Reconsider says that builds have begun or ceased to drain, or that caps have changed.
 func (d *Dispatcher) Reconsider() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -180,4 +190,5 @@ func (d *Dispatcher) sweep() {
 	maps.DeleteFunc(d.lines, func(_ store.Line, l *line) bool {
 		return len(l.pollers)+len(l.onlookers) == 0 && now.Sub(l.leftAt) > forgetAfter
 	})
+	maps.DeleteFunc(d.blocked, func(l *line, _ struct{}) bool { return d.lines[l.Line] != l })
 }

@@ -28,6 +28,11 @@ CREATE TABLE perdure_runs (
 ) WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.02); -- room on its page spares an update the indexes
 CREATE UNIQUE INDEX perdure_runs_by_workflow_id ON perdure_runs (namespace, workflow_id, successor);
 CREATE INDEX perdure_runs_by_state ON perdure_runs (namespace, status, reason, id);
+CREATE INDEX perdure_runs_by_workflow ON perdure_runs (namespace, workflow, id);
+CREATE INDEX perdure_runs_by_queue ON perdure_runs (namespace, queue, id);
+CREATE INDEX perdure_runs_by_business_key ON perdure_runs (namespace, business_key, id) WHERE business_key <> '';
+CREATE INDEX perdure_runs_by_build ON perdure_runs (namespace, build, id) WHERE build <> '';
+CREATE INDEX perdure_runs_by_closed_at ON perdure_runs (namespace, closed_at, id) WHERE closed_at > 0;
 CREATE INDEX perdure_runs_pinned ON perdure_runs (namespace, queue, build, id) WHERE build <> '' AND closed_at = 0;
 CREATE INDEX perdure_runs_by_wake_at ON perdure_runs (wake_at, id) WHERE wake_at > 0;
 CREATE INDEX perdure_runs_parked ON perdure_runs (namespace, queue, id) WHERE parked IS NOT NULL;
@@ -63,9 +68,13 @@ CREATE TABLE perdure_tasks (
     beat_at    bigint NOT NULL,
     progress   bytea,
     build      text   COLLATE "C" NOT NULL,
+    priority   bigint NOT NULL,
+    lane       text   COLLATE "C" NOT NULL,
+    weight     bigint NOT NULL,
     PRIMARY KEY (run, step)
 ) WITH (vacuum_truncate = false);
-CREATE INDEX perdure_tasks_waiting ON perdure_tasks (namespace, queue, kind, name, build, ready_at, run, step) WHERE fence = 0;
+CREATE INDEX perdure_tasks_waiting ON perdure_tasks (namespace, queue, kind, name, build, priority, lane, ready_at, run, step) WHERE fence = 0;
+CREATE INDEX perdure_tasks_leased ON perdure_tasks (namespace, kind, queue, lane) WHERE fence > 0;
 CREATE INDEX perdure_tasks_by_poll ON perdure_tasks (poll) WHERE poll <> '';
 
 CREATE TABLE perdure_receipts (
@@ -95,11 +104,29 @@ CREATE TABLE perdure_requests (
     position    bigint NOT NULL,
     PRIMARY KEY (namespace, workflow_id, request)
 );
+CREATE INDEX perdure_requests_by_run ON perdure_requests (run);
 
 CREATE TABLE perdure_attributes (
     run        bigint PRIMARY KEY,
     attributes bytea  NOT NULL
 );
+
+CREATE TABLE perdure_search (
+    run       bigint NOT NULL,
+    name      text   COLLATE "C" NOT NULL,
+    value     bytea  NOT NULL,
+    namespace text   COLLATE "C" NOT NULL,
+    PRIMARY KEY (run, name, value)
+);
+CREATE INDEX perdure_search_by_value ON perdure_search (namespace, name, value, run);
+
+CREATE TABLE perdure_rates (
+    namespace text   COLLATE "C" NOT NULL,
+    scope     text   COLLATE "C" NOT NULL,
+    free_at   bigint NOT NULL,
+    PRIMARY KEY (namespace, scope)
+) WITH (vacuum_truncate = false);
+CREATE INDEX perdure_rates_by_free_at ON perdure_rates (namespace, free_at);
 
 CREATE TABLE perdure_questions (
     namespace  text   COLLATE "C" NOT NULL,

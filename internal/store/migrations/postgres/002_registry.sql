@@ -2,12 +2,14 @@
 
 CREATE TABLE perdure_namespaces (
     name           text   COLLATE "C" PRIMARY KEY,
-    description    text   NOT NULL,
-    retention_days bigint NOT NULL,
+    revision       bigint NOT NULL,
     created_at     bigint NOT NULL,
+    updated_at     bigint NOT NULL,
+    deleted_at     bigint NOT NULL,
+    settings       bytea,
     payload_policy bytea
 );
-INSERT INTO perdure_namespaces VALUES ('default', '', 0, 0, NULL);
+INSERT INTO perdure_namespaces VALUES ('default', 1, 0, 0, 0, NULL, NULL);
 
 CREATE TABLE perdure_workers (
     namespace    text   COLLATE "C" NOT NULL,
@@ -16,6 +18,7 @@ CREATE TABLE perdure_workers (
     registration bytea  NOT NULL,
     heard_at     bigint NOT NULL,
     called_at    bigint NOT NULL,
+    report       bytea,
     PRIMARY KEY (namespace, id)
 );
 CREATE INDEX perdure_workers_by_heard_at ON perdure_workers (heard_at);

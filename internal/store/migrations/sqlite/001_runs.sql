@@ -23,12 +23,17 @@ CREATE TABLE perdure_runs (
     parked       BLOB,
     build        TEXT    NOT NULL, -- that it is pinned to
     reason       TEXT    NOT NULL, -- why it is open
-    detail       TEXT    NOT NULL,
+    detail       TEXT    NOT NULL, -- of that; 'archived' in a closed run that retention leaves alone
     successor    INTEGER NOT NULL -- the id of the next run of its workflow id, or 0
 ) STRICT;
 CREATE UNIQUE INDEX perdure_runs_by_workflow_id ON perdure_runs (namespace, workflow_id, successor);
 -- A list merges the newest rows of each status and reason.
 CREATE INDEX perdure_runs_by_state ON perdure_runs (namespace, status, reason);
+CREATE INDEX perdure_runs_by_workflow ON perdure_runs (namespace, workflow);
+CREATE INDEX perdure_runs_by_queue ON perdure_runs (namespace, queue);
+CREATE INDEX perdure_runs_by_business_key ON perdure_runs (namespace, business_key) WHERE business_key <> '';
+CREATE INDEX perdure_runs_by_build ON perdure_runs (namespace, build) WHERE build <> '';
+CREATE INDEX perdure_runs_by_closed_at ON perdure_runs (namespace, closed_at) WHERE closed_at > 0;
 CREATE INDEX perdure_runs_pinned ON perdure_runs (namespace, queue, build) WHERE build <> '' AND closed_at = 0;
 CREATE INDEX perdure_runs_by_wake_at ON perdure_runs (wake_at) WHERE wake_at > 0;
 CREATE INDEX perdure_runs_parked ON perdure_runs (namespace, queue) WHERE parked IS NOT NULL;
@@ -65,9 +70,13 @@ CREATE TABLE perdure_tasks (
     beat_at    INTEGER NOT NULL,
     progress   BLOB,
     build      TEXT    NOT NULL,
+    priority   INTEGER NOT NULL,
+    lane       TEXT    NOT NULL, -- its fairness key
+    weight     INTEGER NOT NULL,
     PRIMARY KEY (run, step)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX perdure_tasks_waiting ON perdure_tasks (namespace, queue, kind, name, build, ready_at) WHERE fence = 0;
+CREATE INDEX perdure_tasks_waiting ON perdure_tasks (namespace, queue, kind, name, build, priority, lane, ready_at) WHERE fence = 0;
+CREATE INDEX perdure_tasks_leased ON perdure_tasks (namespace, kind, queue, lane) WHERE fence > 0;
 CREATE INDEX perdure_tasks_by_poll ON perdure_tasks (poll) WHERE poll <> '';
 
 -- What each transactional step committed, with the application's own rows.
@@ -100,12 +109,32 @@ CREATE TABLE perdure_requests (
     position    INTEGER NOT NULL,
     PRIMARY KEY (namespace, workflow_id, request)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX perdure_requests_by_run ON perdure_requests (run);
 
 -- A run's search attributes, if it has had any.
 CREATE TABLE perdure_attributes (
     run        INTEGER PRIMARY KEY,
     attributes BLOB    NOT NULL
 ) STRICT;
+
+-- Each key that a run's attributes are found by.
+CREATE TABLE perdure_search (
+    run       INTEGER NOT NULL,
+    name      TEXT    NOT NULL,
+    value     BLOB    NOT NULL,
+    namespace TEXT    NOT NULL,
+    PRIMARY KEY (run, name, value)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX perdure_search_by_value ON perdure_search (namespace, name, value, run);
+
+-- When each cap on a rate has next had time for all the tasks that it let through.
+CREATE TABLE perdure_rates (
+    namespace TEXT    NOT NULL,
+    scope     TEXT    NOT NULL,
+    free_at   INTEGER NOT NULL,
+    PRIMARY KEY (namespace, scope)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX perdure_rates_by_free_at ON perdure_rates (namespace, free_at);
 
 -- A query or its answer, on its way between two engines.
 CREATE TABLE perdure_questions (

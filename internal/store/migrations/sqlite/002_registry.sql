@@ -2,12 +2,14 @@
 
 CREATE TABLE perdure_namespaces (
     name           TEXT    PRIMARY KEY,
-    description    TEXT    NOT NULL,
-    retention_days INTEGER NOT NULL,
+    revision       INTEGER NOT NULL,
     created_at     INTEGER NOT NULL,
+    updated_at     INTEGER NOT NULL,
+    deleted_at     INTEGER NOT NULL, -- the row stays until all else of the namespace has gone
+    settings       BLOB,
     payload_policy BLOB
 ) STRICT;
-INSERT INTO perdure_namespaces VALUES ('default', '', 0, 0, NULL);
+INSERT INTO perdure_namespaces VALUES ('default', 1, 0, 0, 0, NULL, NULL);
 
 CREATE TABLE perdure_workers (
     namespace    TEXT    NOT NULL,
@@ -16,6 +18,7 @@ CREATE TABLE perdure_workers (
     registration BLOB    NOT NULL,
     heard_at     INTEGER NOT NULL,
     called_at    INTEGER NOT NULL, -- when a silent Go worker was last asked to show itself; negative for any other
+    report       BLOB, -- what it last said of its load
     PRIMARY KEY (namespace, id)
 ) STRICT;
 CREATE INDEX perdure_workers_by_heard_at ON perdure_workers (heard_at);

@@ -50,7 +50,7 @@ CREATE FUNCTION perdure_commit(
 
     task_run bigint[], task_step bigint[], task_namespace text[], task_queue text[], task_kind bigint[], task_name text[],
     task_ready_at bigint[], task_worker text[], task_node text[], task_poll text[], task_fence bigint[], task_expires_at bigint[],
-    task_beat_at bigint[], task_progress bytea[], task_build text[],
+    task_beat_at bigint[], task_progress bytea[], task_build text[], task_priority bigint[], task_lane text[], task_weight bigint[],
 
     consumed_run bigint[], consumed_id bigint[],
     sent_run bigint[], sent_namespace text[], sent_workflow_id text[], sent_node text[], sent_at bigint[], sent_body bytea[]
@@ -152,10 +152,12 @@ BEGIN
     END IF;
 
     IF task_run IS NOT NULL THEN
-        INSERT INTO perdure_tasks (run, step, namespace, queue, kind, name, ready_at, worker, node, poll, fence, expires_at, beat_at, progress, build)
+        INSERT INTO perdure_tasks (run, step, namespace, queue, kind, name, ready_at, worker, node, poll, fence, expires_at, beat_at, progress, build,
+            priority, lane, weight)
         SELECT * FROM unnest(
             task_run, task_step, task_namespace, task_queue, task_kind, task_name, task_ready_at,
-            task_worker, task_node, task_poll, task_fence, task_expires_at, task_beat_at, task_progress, task_build
+            task_worker, task_node, task_poll, task_fence, task_expires_at, task_beat_at, task_progress, task_build,
+            task_priority, task_lane, task_weight
         ) AS t (run) WHERE t.run = ANY (matched)
         ON CONFLICT (run, step) DO UPDATE
         SET queue = excluded.queue, name = excluded.name, ready_at = excluded.ready_at, worker = excluded.worker,
@@ -175,6 +177,7 @@ CREATE FUNCTION perdure_annex(
     matched bigint[],
     request_namespace text[], request_workflow_id text[], request_key text[], request_run bigint[], request_digest bigint[], request_position bigint[],
     attributes_run bigint[], attributes_value bytea[],
+    search_run bigint[], search_name text[], search_value bytea[], search_namespace text[],
     claim_run bigint[], claim_owner text[], claim_payload text[]
 ) RETURNS bigint[] LANGUAGE plpgsql
 SET lock_timeout = '5s'
@@ -192,6 +195,9 @@ BEGIN
         INSERT INTO perdure_attributes (run, attributes)
         SELECT * FROM unnest(attributes_run, attributes_value) AS a (run) WHERE a.run = ANY (matched)
         ON CONFLICT (run) DO UPDATE SET attributes = excluded.attributes;
+        DELETE FROM perdure_search WHERE run = ANY (attributes_run) AND run = ANY (matched);
+        INSERT INTO perdure_search (run, name, value, namespace)
+        SELECT * FROM unnest(search_run, search_name, search_value, search_namespace) AS s (run) WHERE s.run = ANY (matched);
     END IF;
 
     IF claim_run IS NOT NULL THEN
