@@ -25,6 +25,14 @@ type Activity[In, Out any] struct {
 	Retry Retry
 	// Timeouts end an attempt with a [*TimeoutError]. The zero value sets none.
 	Timeouts Timeouts
+	// Dispatch overrides that of the run.
+	Dispatch Dispatch
+}
+
+// With returns the same activity, to be called with this [Dispatch].
+func (a Activity[In, Out]) With(dispatch Dispatch) Activity[In, Out] {
+	a.Dispatch = dispatch
+	return a
 }
 
 // Timeouts bound an activity. Each but the last fails one attempt, which [Retry] may
@@ -67,16 +75,31 @@ func (a Activity[In, Out]) Go(ctx *Context, input In) *Future[Out] {
 	return a.start(ctx, input, replay.CallerSite())
 }
 
+// Start runs the activity by itself, with no workflow around it, on the queue "default" unless it
+// declares one. It is like [Workflow.Start] in all else: the id is a workflow id, and a repeat is safe.
+func (a Activity[In, Out]) Start(ctx context.Context, via Sender, id string, input In) (*Run[Out], error) {
+	request, err := Workflow[In, Out]{Name: protocol.ActivityHost, Queue: a.Queue}.startRequest(id, input)
+	if err != nil {
+		return nil, err
+	}
+	request.Activity = new(a.scheduled(""))
+	return start[Out](ctx, via, request)
+}
+
 func (a Activity[In, Out]) start(ctx *Context, input In, site string) *Future[Out] {
 	return a.schedule(ctx, a.command(input, site))
 }
 
-func (a Activity[In, Out]) command(input In, site string) *protocol.ScheduleActivity {
+func (a Activity[In, Out]) scheduled(site string) history.ActivityScheduled {
 	t := a.Timeouts
-	command := &protocol.ScheduleActivity{ActivityScheduled: history.ActivityScheduled{
-		ActivityRef: history.ActivityRef{Name: a.Name}, Queue: a.Queue, Retry: a.Retry.policy(), Site: site,
+	return history.ActivityScheduled{
+		ActivityRef: history.ActivityRef{Name: a.Name}, Queue: a.Queue, Retry: a.Retry.policy(), Site: site, Placement: a.Dispatch.placement(),
 		Timeouts: history.Timeouts{ScheduleToStart: t.ScheduleToStart, StartToClose: t.StartToClose, ScheduleToClose: t.ScheduleToClose, Heartbeat: t.Heartbeat},
-	}}
+	}
+}
+
+func (a Activity[In, Out]) command(input In, site string) *protocol.ScheduleActivity {
+	command := &protocol.ScheduleActivity{ActivityScheduled: a.scheduled(site)}
 	var err error
 	if command.Input, err = encodeArguments(input, a.Name); err != nil {
 		command.Refusal = failureOf(NonRetryable(err))

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,8 @@ type Attempt struct {
 	// IdempotencyKey is the same for every attempt of this call, and for no other
 	// call. Give it to an outside system to have a repeat recognised.
 	IdempotencyKey string
+	// RootRunID is that of the first ancestor of a child, and otherwise RunID.
+	RootRunID string
 }
 
 // AttemptOf returns the attempt that a step's or activity's context belongs to,
@@ -30,7 +33,9 @@ func AttemptOf(ctx context.Context) Attempt {
 	if !ok {
 		return Attempt{}
 	}
-	return Attempt{WorkflowID: a.WorkflowID, RunID: a.RunID.String(), Name: a.Name, Number: a.Number, IdempotencyKey: a.Key()}
+	return Attempt{
+		WorkflowID: a.WorkflowID, RunID: a.RunID.String(), Name: a.Name, Number: a.Number, IdempotencyKey: a.Key(), RootRunID: cmp.Or(a.Root, a.RunID).String(),
+	}
 }
 
 // attempt runs a step's or activity's function. It returns what to record, the

@@ -16,12 +16,16 @@ import (
 type Client struct {
 	engine protocol.Engine
 	values *stored.Cache
+
+	plain        protocol.Engine // without the interceptors
+	interceptors []Interceptor
 }
 
 // NewClient is how package perdure makes a Client. Applications get theirs from
 // Engine.Client or [Dial].
 func NewClient(engine protocol.Engine) *Client {
-	return &Client{engine, stored.NewCache(func(ctx context.Context, r history.Reference) (history.Payload, error) { return engine.Fetch(ctx, r) })}
+	fetch := func(ctx context.Context, r history.Reference) (history.Payload, error) { return engine.Fetch(ctx, r) }
+	return &Client{engine: engine, values: stored.NewCache(fetch), plain: engine}
 }
 
 // load fetches an outcome's value, or its failure's details, if that is stored outside history.

@@ -53,11 +53,11 @@ func (t inTx) sender() (protocol.Sender, *Client, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return engine.In(t.tx), t.client, nil
+	return intercepted{sender: engine.In(t.tx), interceptors: t.client.interceptors}, t.client, nil
 }
 
 func (c *Client) embedded() (protocol.Embedded, error) {
-	if engine, ok := c.engine.(protocol.Embedded); ok {
+	if engine, ok := c.plain.(protocol.Embedded); ok {
 		return engine, nil
 	}
 	return nil, protocol.Invalid.Errorf("a transaction needs the client of an engine in this process; open one on the server's database")

@@ -40,10 +40,11 @@ type Description struct {
 	Streams []StreamState
 	Budget  Budget
 
-	Labels     map[string]string
-	memo       history.Payload // for Memo.Of
-	attributes history.Attributes
+	Labels map[string]string
+	memo   history.Payload // for Memo.Of
 
+	// StartedBy is the subject of the token that started it, if one did.
+	StartedBy string
 	// Parent is zero unless it is a child.
 	Parent RunRef
 	// Children are the workflows that it has started, in order.
@@ -107,7 +108,7 @@ func (c *Client) Describe(ctx context.Context, workflowID string) (Description, 
 		return Description{}, err
 	}
 	description := Description{
-		Summary: summaryOf(d.Summary), UnhandledSignals: d.Unhandled, CancelBy: d.CancelBy.Std(), Budget: budgetOf(d.Budget), memo: d.Memo, attributes: d.Attributes,
+		Summary: summaryOf(d.Summary), UnhandledSignals: d.Unhandled, CancelBy: d.CancelBy.Std(), Budget: budgetOf(d.Budget), memo: d.Memo, StartedBy: d.StartedBy,
 	}
 	description.Detail = d.Why()
 	for _, i := range d.Interventions {

@@ -28,6 +28,14 @@ var (
 	ErrNoSuchUpdate error = protocol.NoSuchUpdate
 	// ErrNoSuchStore means that the store has not been created, or has been deleted.
 	ErrNoSuchStore error = protocol.NoSuchStore
+	// ErrNoSuchSchedule means that no schedule has the id.
+	ErrNoSuchSchedule error = protocol.NoSuchSchedule
+	// ErrNoSuchNamespace means that none has the name.
+	ErrNoSuchNamespace error = protocol.NoSuchNamespace
+	// ErrExists means that a search attribute is registered with another type.
+	ErrExists error = protocol.Exists
+	// ErrOverQuota means that the namespace has used up its [Quota], for now.
+	ErrOverQuota error = protocol.OverQuota
 	// ErrKeyMismatch means that an update's id or a message's key was used for another.
 	ErrKeyMismatch error = protocol.KeyMismatch
 	// ErrUnknownName means that the workflow has no such signal, query, update or stream.
@@ -156,6 +164,10 @@ func init() {
 	durable.RegisterError[*TimeoutError]("ActivityTimeoutError")
 	durable.RegisterError[*UpdateError]("WorkflowUpdateError")
 	durable.RegisterError[*EffectError]("WorkflowEffectError")
+	durable.RegisterSentinel("flow.ErrNoSuchSchedule", ErrNoSuchSchedule)
+	durable.RegisterSentinel("flow.ErrNoSuchNamespace", ErrNoSuchNamespace)
+	durable.RegisterSentinel("flow.ErrExists", ErrExists)
+	durable.RegisterSentinel("flow.ErrOverQuota", ErrOverQuota)
 	durable.RegisterSentinel("flow.ErrNoSuchStore", ErrNoSuchStore)
 	durable.RegisterSentinel("flow.ErrNotPerformed", ErrNotPerformed)
 	durable.RegisterSentinel("flow.ErrNoSuchUpdate", ErrNoSuchUpdate)

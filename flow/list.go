@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
@@ -42,12 +43,16 @@ type Summary struct {
 	Reason      Reason    // empty once it has closed
 	// Detail says more, such as the last error. A list has it only for the first five reasons.
 	Detail string
+
+	Archived bool
+
+	attributes history.Attributes
 }
 
 func summaryOf(s protocol.Summary) Summary {
 	return Summary{
 		s.WorkflowID, s.RunID.String(), s.Workflow, s.Queue, s.BusinessKey, Status(s.Status), s.StartedAt.Std(), s.ClosedAt.Std(),
-		s.Events, s.Number, s.Build, Reason(s.Reason), s.Detail,
+		s.Events, s.Number, s.Build, Reason(s.Reason), s.Detail, s.Archived, s.Attributes,
 	}
 }
 
@@ -57,10 +62,12 @@ type Filter struct {
 
 	Statuses []Status
 	Reasons  []Reason
+	// Query is in the visibility language, such as: Region = "eu" AND Total > 100
+	Query string
 }
 
 func (f Filter) request() protocol.ListRequest {
-	r := protocol.ListRequest{WorkflowID: f.WorkflowID, Workflow: f.Workflow, Queue: f.Queue, Build: f.Build}
+	r := protocol.ListRequest{WorkflowID: f.WorkflowID, Workflow: f.Workflow, Queue: f.Queue, Build: f.Build, Query: f.Query}
 	for _, status := range f.Statuses {
 		r.Statuses = append(r.Statuses, protocol.Status(status))
 	}

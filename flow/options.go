@@ -34,6 +34,9 @@ type Options struct {
 	Memo       []MemoEntry
 	Attributes []AttributeValue
 
+	// Dispatch gives its tasks a priority, and a key to share the queue by.
+	Dispatch Dispatch
+
 	// ChildID is a child's workflow id. If empty, it is made from the parent's run id.
 	ChildID string
 	// OnParentClose says what becomes of a child that outlives its parent.
@@ -70,7 +73,7 @@ func (wf Workflow[In, Out]) prepare(id string, input In, inherited history.Paylo
 	}
 	return protocol.StartRequest{WorkflowID: id, Workflow: wf.Name, Queue: wf.Queue, Input: arguments, Tags: tags, Terms: history.Terms{
 		RunTimeout: o.RunTimeout, ExecutionTimeout: o.ExecutionTimeout, Delay: o.Delay,
-		Retry: o.Retry.policy(), Context: values, AgainIfClosed: o.AgainIfClosed,
+		Retry: o.Retry.policy(), Context: values, AgainIfClosed: o.AgainIfClosed, Placement: o.Dispatch.placement(),
 	}}, nil
 }
 

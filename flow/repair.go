@@ -44,6 +44,11 @@ func (c *Client) Move(ctx context.Context, workflowID, build string, note Note) 
 	return c.intervene(ctx, workflowID, note, protocol.InterveneRequest{Action: protocol.Move, Build: build})
 }
 
+// Archive keeps a closed run past its namespace's retention, for good. An open one is [ErrInapplicable].
+func (c *Client) Archive(ctx context.Context, workflowID string, note Note) (RunRef, error) {
+	return c.intervene(ctx, workflowID, note, protocol.InterveneRequest{Action: protocol.Archive})
+}
+
 // ForkOptions adjust a fork or a redrive. The zero value works.
 type ForkOptions struct {
 	Note

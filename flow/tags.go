@@ -2,6 +2,8 @@ package flow
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -110,8 +112,27 @@ func (a Attribute[T]) Without() AttributeValue {
 // Get returns the value in a workflow, or [ErrUnset].
 func (a Attribute[T]) Get(ctx *Context) (T, error) { return a.in(ctx.execution.Tags.Attributes) }
 
-// Of returns the value in a description, or [ErrUnset].
-func (a Attribute[T]) Of(d Description) (T, error) { return a.in(d.attributes) }
+// Of returns the value in a [Summary] or a [Description], or [ErrUnset].
+func (a Attribute[T]) Of(run interface{ searchAttributes() history.Attributes }) (T, error) {
+	return a.in(run.searchAttributes())
+}
+
+func (s Summary) searchAttributes() history.Attributes { return s.attributes }
+
+// Register lets a [Filter] query the attribute, in earlier runs too. It is safe to repeat. Once
+// a namespace has any registered, it refuses a start with one that is not.
+func (a Attribute[T]) Register(ctx context.Context, client *Client) error {
+	_, err := client.engine.SetAttribute(ctx, protocol.AttributeDefinition{Name: a.Name, Type: a.With(*new(T)).attribute.Type})
+	return err
+}
+
+// Unregister leaves its values in the runs that have them.
+func (a Attribute[T]) Unregister(ctx context.Context, client *Client) error {
+	if _, err := client.engine.SetAttribute(ctx, protocol.AttributeDefinition{Name: a.Name}); !errors.Is(err, protocol.NoSuchAttribute) {
+		return err
+	}
+	return nil
+}
 
 func (a Attribute[T]) in(attributes history.Attributes) (value T, err error) {
 	at, isTime := any(&value).(*time.Time)

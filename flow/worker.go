@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +35,8 @@ type WorkerConfig struct {
 	// StopTimeout is how long steps and activities get to finish when the worker
 	// stops, before their contexts are cancelled: 10 s if zero, none if negative.
 	StopTimeout time.Duration
+	// Interceptors follow those of its client.
+	Interceptors []Interceptor
 	// Logger is slog.Default() if nil.
 	Logger *slog.Logger
 }
@@ -64,8 +67,10 @@ func NewWorker(client *Client, config WorkerConfig) *Worker {
 		StopTimeout:   cmp.Or(config.StopTimeout, 10*time.Second),
 	}}
 	if client != nil {
-		w.config.Engine, w.config.Load = client.engine, client.values.Load
+		w.config.Engine, w.config.Load = client.plain, client.values.Load
+		config.Interceptors = slices.Concat(client.interceptors, config.Interceptors)
 	}
+	interceptWorker(&w.config, config.Interceptors)
 	if config.MaxWorkflows < 0 || config.MaxActivities < 0 {
 		w.mistakes = append(w.mistakes, errors.New("MaxWorkflows and MaxActivities cannot be negative"))
 	}

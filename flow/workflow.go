@@ -87,15 +87,19 @@ func (wf Workflow[In, Out]) Start(ctx context.Context, via Sender, id string, in
 	if err != nil {
 		return nil, err
 	}
+	return start[Out](ctx, via, request)
+}
+
+func start[Out any](ctx context.Context, via Sender, request protocol.StartRequest) (*Run[Out], error) {
 	sender, client, err := via.sender()
 	if err != nil {
 		return nil, err
 	}
 	reply, err := sender.Start(ctx, request)
 	if err != nil {
-		return nil, startError(id, err)
+		return nil, startError(request.WorkflowID, err)
 	}
-	return &Run[Out]{client, protocol.RunRef{WorkflowID: id, RunID: reply.RunID}}, nil
+	return &Run[Out]{client, protocol.RunRef{WorkflowID: request.WorkflowID, RunID: reply.RunID}}, nil
 }
 
 func (wf Workflow[In, Out]) startRequest(id string, input In) (protocol.StartRequest, error) {

@@ -64,7 +64,8 @@ type Execution struct {
 	stalled    bool
 
 	// Started is the first event.
-	Started *history.WorkflowStarted
+	Started   *history.WorkflowStarted
+	StartedAt history.Time
 	// Tags and Budget are as the code sees them.
 	Tags   history.Tags
 	Budget history.Budget
@@ -98,6 +99,9 @@ func (x *Execution) Fault() *protocol.Fault { return x.fault }
 // Ended reports whether the workflow function has returned.
 func (x *Execution) Ended() bool { return x.ending != nil }
 
+// Ending returns the command with which it has.
+func (x *Execution) Ending() protocol.Command { return x.ending }
+
 // LastSite returns where the code last took a step. Any goroutine may call it.
 func (x *Execution) LastSite() string { return *x.lastSite.Load() }
 
@@ -118,7 +122,7 @@ func (x *Execution) Feed(e history.Event, replaying bool) {
 	x.fed, x.now, x.replaying = e.Seq, max(x.now, e.Time), replaying
 	switch body := e.Body.(type) {
 	case *history.WorkflowStarted:
-		x.Started, x.Tags, x.now = body, body.Tags, max(x.now, body.BeginAt)
+		x.Started, x.StartedAt, x.Tags, x.now = body, e.Time, body.Tags, max(x.now, body.BeginAt)
 	case *history.WorkflowCompleted, *history.WorkflowFailed, *history.WorkflowContinuedAsNew:
 		x.matchEnding(body)
 	case *history.CooperativeCancellationRequested:

@@ -19,8 +19,9 @@ type Attempt struct {
 	Context      history.Payload // the run's
 	Progress     history.Payload // from before this delivery
 	Owner        history.RunID   // that first took the step
-	pulse        *pulse          // nil for a Step
-	call         int             // of the Steps with that name; zero for an activity
+	Root         history.RunID
+	pulse        *pulse // nil for a Step
+	call         int    // of the Steps with that name; zero for an activity
 	worker       *worker
 	sequel
 }
@@ -46,10 +47,14 @@ func AttemptOf(ctx context.Context) (*Attempt, bool) {
 // perform calls work, then done, even if work exits its goroutine. A failure
 // after the lease's context has ended is the worker's doing, not the work's, so done is told
 // that it does not count and the attempt is delivered again.
-func perform(ctx context.Context, l *lease, attempt *Attempt, work replay.Work, done func(result protocol.Result, counts bool)) {
+func (w *worker) perform(ctx context.Context, l *lease, attempt *Attempt, work replay.Work, done func(result protocol.Result, counts bool)) {
 	result := protocol.Result{Failure: exited}
 	defer func() { done(result, result.Failure == nil || l.ctx.Err() == nil) }()
-	result = work(context.WithValue(ctx, attemptKey{}, attempt))
+	if ctx = context.WithValue(ctx, attemptKey{}, attempt); w.Around != nil {
+		result = w.Around(ctx, work)
+	} else {
+		result = work(ctx)
+	}
 }
 
 var exited = &history.Failure{Message: "runtime.Goexit was called"}
@@ -57,7 +62,7 @@ var exited = &history.Failure{Message: "runtime.Goexit was called"}
 func (w *worker) startActivity(task protocol.Task, l *lease) {
 	attempt := &Attempt{
 		Run: history.Run(task.Run()), Step: task.Step, Number: task.Attempt, Name: task.Name, Context: task.Context, Progress: task.Progress,
-		Owner: task.KeyRun(), pulse: &pulse{w: w, lease: l, timeout: task.HeartbeatTimeout},
+		Owner: task.KeyRun(), Root: task.Root, pulse: &pulse{w: w, lease: l, timeout: task.HeartbeatTimeout},
 	}
 	signal(w.leases.mayBeRecalled)
 	go func() {
@@ -69,7 +74,7 @@ func (w *worker) startActivity(task protocol.Task, l *lease) {
 			return
 		}
 		work := func(ctx context.Context) protocol.Result { return w.Activities[task.Name](ctx, input) }
-		perform(l.wanted, l, attempt, work, func(result protocol.Result, counts bool) {
+		w.perform(l.wanted, l, attempt, work, func(result protocol.Result, counts bool) {
 			if !counts {
 				w.giveUp(l, nil)
 				return

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"time"
 
@@ -136,6 +137,9 @@ func (c *conversation) converse() (idle bool, err error) {
 			return false, err
 		case reply.Parked != nil:
 			c.logParked(*reply.Parked)
+			return false, nil
+		case x.Ended() && x.Fault() == nil && c.w.Ended != nil:
+			c.w.Ended(context.WithValue(c.w.calling, attemptKey{}, &Attempt{Run: x.Run, Context: x.Started.Terms.Context, Root: x.Started.Terms.Root}), x)
 			return false, nil
 		case x.Ended() || x.Fault() != nil:
 			return false, nil

@@ -77,7 +77,7 @@ func (c *conversation) launch(attempts []replay.Attempt) {
 			signal(c.w.leases.mayBeRecalled)
 		}
 		attempt := &Attempt{Run: c.execution.Run, Step: a.Step, Number: a.Number, Name: a.Name, call: a.Call, Context: c.execution.Started.Terms.Context, worker: c.w}
-		attempt.Owner = c.execution.Started.Lineage.Owner(a.Step, attempt.Run).RunID
+		attempt.Owner, attempt.Root = c.execution.Started.Lineage.Owner(a.Step, attempt.Run).RunID, c.execution.Started.Terms.Root
 		ctx, cancel := context.WithCancel(c.lease.ctx)
 		interrupt := cancel
 		if a.Steadfast {
@@ -90,7 +90,7 @@ func (c *conversation) launch(attempts []replay.Attempt) {
 		s.mu.Lock()
 		s.running++
 		s.mu.Unlock()
-		go perform(ctx, c.lease, attempt, a.Work, func(result protocol.Result, counts bool) {
+		go c.w.perform(ctx, c.lease, attempt, a.Work, func(result protocol.Result, counts bool) {
 			cancel()
 			s.mu.Lock()
 			defer s.mu.Unlock()

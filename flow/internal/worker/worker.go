@@ -36,6 +36,8 @@ type Config struct {
 	Engine       protocol.Engine
 	Load         func(context.Context, history.Payload) (history.Payload, error) // what a reference stands for
 	Failed       func(error) protocol.Result                                     // for good
+	Around       func(context.Context, replay.Work) protocol.Result              // may be nil, as may the next
+	Ended        func(context.Context, *replay.Execution)
 	Queue, Build string
 	Workflows    map[string]replay.Workflow
 	Activities   map[string]Activity
