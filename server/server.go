@@ -19,15 +19,19 @@ import (
 // With no token at all, a server answers only callers on its own machine, and
 // no web page from another origin.
 type Config struct {
-	// Token admits every request. Once any of the next three is set, it is only
-	// another AdminToken.
+	// Token admits every request. Once any other token is set, it is only another
+	// AdminToken.
 	Token string
 	// WorkerToken takes and finishes tasks, and reads history.
 	WorkerToken string
+	// ReaderToken inspects and queries workflows, reads the metrics, and changes nothing.
+	ReaderToken string
 	// OperatorToken starts, inspects, signals and stops workflows.
 	OperatorToken string
 	// AdminToken does what an operator may, and manages namespaces.
 	AdminToken string
+	// Principals are tokens that say who calls, and may be confined to one namespace.
+	Principals []Principal
 
 	// DefaultNamespace serves requests that name none. It is "default" if empty.
 	DefaultNamespace string
@@ -74,7 +78,16 @@ type Server struct {
 
 // New returns a server for the engine, or says what is wrong with the config.
 func New(e *perdure.Engine, config Config) (*Server, error) {
-	a, err := api.New((*engine.Engine)(e), api.Config(config))
+	keys, err := config.keys()
+	if err != nil {
+		return nil, err
+	}
+	a, err := api.New((*engine.Engine)(e), api.Config{
+		Keys: keys, DefaultNamespace: config.DefaultNamespace, SigningKey: config.SigningKey, SigningKeyID: config.SigningKeyID,
+		MaxRequestSize: config.MaxRequestSize, MaxCommands: config.MaxCommands, RequestTimeout: config.RequestTimeout, TransferTimeout: config.TransferTimeout,
+		PollTimeout: config.PollTimeout, WorkflowTaskTimeout: config.WorkflowTaskTimeout, ActivityTaskTimeout: config.ActivityTaskTimeout,
+		HeartbeatInterval: config.HeartbeatInterval, DisableCompression: config.DisableCompression, Logger: config.Logger,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func (s *session) arguments(args []string) (history.Payload, error) {
 }
 
 func (s *session) argument(arg string) ([]byte, error) {
-	text, err := s.argumentText(arg)
+	text, err := readText(arg, s.cmd.InOrStdin())
 	if err != nil {
 		return nil, err
 	}
@@ -55,12 +55,12 @@ func (s *session) argument(arg string) ([]byte, error) {
 	return nil, fmt.Errorf(`it is not JSON, such as 7, '"text"' or '{"a":1}': %w`, err)
 }
 
-func (s *session) argumentText(arg string) ([]byte, error) {
+// readText returns the argument, or the file that it names after an @.
+func readText(arg string, in io.Reader) ([]byte, error) {
 	path, isFile := strings.CutPrefix(arg, "@")
 	if !isFile {
 		return []byte(arg), nil
 	}
-	in := s.cmd.InOrStdin()
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {

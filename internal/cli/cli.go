@@ -17,7 +17,8 @@ import (
 // Run executes a command line, and returns its exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	understood := false
-	root := group("perdure", "Perdure is a durable workflow engine", serveCommand(), workflowCommand(), buildCommand(), effectCommand(), storeCommand(), dbCommand(), payloadsCommand(), benchCommand(), vetCommand(), versionCommand())
+	root := group("perdure", "Perdure is a durable workflow engine", serveCommand(), workflowCommand(), scheduleCommand(), queueCommand(), attributeCommand(), namespaceCommand(),
+		buildCommand(), effectCommand(), storeCommand(), dbCommand(), payloadsCommand(), benchCommand(), vetCommand(), versionCommand())
 	root.SilenceUsage, root.SilenceErrors = true, true
 	root.Version = version()
 	root.SetVersionTemplate("{{.Version}}\n")

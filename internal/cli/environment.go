@@ -18,6 +18,8 @@ import (
 var variables = map[string]string{
 	"AUTH_TOKEN":                        "token",
 	"WORKER_TOKEN":                      "worker-token",
+	"READER_TOKEN":                      "reader-token",
+	"PRINCIPAL_TOKENS":                  "principals",
 	"OPERATOR_TOKEN":                    "operator-token",
 	"ADMIN_TOKEN":                       "admin-token",
 	"V2_HISTORY_EXPORT_SIGNING_KEY":     "signing-key",
@@ -57,13 +59,23 @@ var variables = map[string]string{
 	"STORAGE_ADMISSION_FILE":                      "admission-file",
 	"STORAGE_ADMISSION_SOURCE":                    "admission-source",
 	"STORAGE_ADMISSION_MAX_AGE_SECONDS":           "admission-max-age",
+
+	"HISTORY_RETENTION_DAYS":                        "retention",
+	"NAMESPACE_MAX_REQUESTS_PER_MINUTE":             "max-requests-per-minute",
+	"NAMESPACE_MAX_CONCURRENT_REQUESTS":             "max-concurrent-requests",
+	"WORKFLOW_TASK_MAX_ACTIVE_LEASES_PER_QUEUE":     "workflow-tasks-per-queue",
+	"WORKFLOW_TASK_MAX_ACTIVE_LEASES_PER_NAMESPACE": "workflow-tasks-per-namespace",
+	"WORKFLOW_TASK_MAX_DISPATCHES_PER_MINUTE":       "workflow-tasks-per-minute",
+	"ACTIVITY_TASK_MAX_ACTIVE_LEASES_PER_QUEUE":     "activity-tasks-per-queue",
+	"ACTIVITY_TASK_MAX_ACTIVE_LEASES_PER_NAMESPACE": "activity-tasks-per-namespace",
+	"ACTIVITY_TASK_MAX_DISPATCHES_PER_MINUTE":       "activity-tasks-per-minute",
 }
 
 // A variable about auth cannot be ignored, as whoever set it relies on it. These
 // values ask for nothing more than tokens give.
 var (
 	aboutAuth  = regexp.MustCompile(`^(AUTH|PRINCIPAL|RUNTIME_CREDENTIALS)_|SIGNATURE_KEY$`)
-	servedAuth = regexp.MustCompile(`(?i)^(AUTH_DRIVER=(token|none)|AUTH_BACKWARD_COMPATIBLE=(true|1)|RUNTIME_CREDENTIALS_ENABLED=(false|0)|PRINCIPAL_TOKENS=(\[\]|\{\}))$`)
+	servedAuth = regexp.MustCompile(`(?i)^(AUTH_DRIVER=(token|none)|AUTH_BACKWARD_COMPATIBLE=(true|1)|RUNTIME_CREDENTIALS_ENABLED=(false|0))$`)
 )
 
 func nameVariables(flags *pflag.FlagSet) {

@@ -26,8 +26,8 @@ const exitHelp = `Exit codes:
   2  a wrong command line or input
   3  the server or database cannot be reached, or no worker answers a query
   4  the token is refused
-  5  there is no such workflow, update, effect, store or declared name
-  6  the id, key or hold is taken, the effect has another outcome, or the run has closed or cannot take the request
+  5  there is no such workflow, update, effect, store, schedule, namespace or declared name
+  6  the id, key or hold is taken, the effect has another outcome, a quota is used up, or the run cannot take the request
   7  --timeout passed
   8  the awaited run closed without completing, or an update or query failed`
 
@@ -48,10 +48,11 @@ func exitCode(err error) int {
 		return exitConflict
 	case code == protocol.Denied:
 		return exitDenied
-	case code == protocol.NotFound, code == protocol.NoSuchUpdate, code == protocol.NoSuchStore, code == protocol.NoSuchEffect, code == protocol.UnknownName:
+	case code == protocol.NotFound, code == protocol.NoSuchUpdate, code == protocol.NoSuchStore, code == protocol.NoSuchEffect, code == protocol.UnknownName,
+		code == protocol.NoSuchSchedule, code == protocol.NoSuchNamespace, code == protocol.NoSuchAttribute:
 		return exitNotFound
 	case code == protocol.RunClosed, code == protocol.StartMismatch, code == protocol.KeyMismatch, code == protocol.OverLimit, code == protocol.Unsupported,
-		code == protocol.Inapplicable:
+		code == protocol.Inapplicable, code == protocol.Exists, code == protocol.OverQuota:
 		return exitConflict
 	}
 	return exitFailure

@@ -32,6 +32,8 @@ type serveOptions struct {
 	server.Config
 	limits              perdure.Limits
 	storage             storage
+	defaults            defaults
+	principals          string
 	admission           perdure.Admission
 	listen, db          string
 	tlsCert, tlsKey     string
@@ -56,8 +58,10 @@ beside it. Other users of a machine can read flags, so give tokens as variables.
 	flags.StringVar(&o.db, "db", defaultDatabase, "SQLite file or PostgreSQL URL")
 	flags.StringVar(&o.Token, "token", "", "token that admits every request")
 	flags.StringVar(&o.WorkerToken, "worker-token", "", "token for taking and finishing tasks")
+	flags.StringVar(&o.ReaderToken, "reader-token", "", "token for inspecting workflows and reading metrics")
 	flags.StringVar(&o.OperatorToken, "operator-token", "", "token for starting, inspecting and stopping workflows")
 	flags.StringVar(&o.AdminToken, "admin-token", "", "token for operating and for managing namespaces")
+	flags.StringVar(&o.principals, "principals", "", "JSON list of tokens, each with a subject, roles and perhaps a tenant; or @FILE")
 	flags.StringVar(&o.SigningKey, "signing-key", "", "key that signs exported bundles, and must have signed imported ones")
 	flags.StringVar(&o.SigningKeyID, "signing-key-id", "", "name of that key in bundles")
 	flags.StringVar(&o.tlsCert, "tls-cert", "", "PEM certificate chain, to serve HTTPS")
@@ -77,6 +81,7 @@ beside it. Other users of a machine can read flags, so give tokens as variables.
 	secondsVar(flags, &o.WorkflowTaskTimeout, "workflow-task-timeout", time.Minute, "an official worker's lease on a workflow task")
 	secondsVar(flags, &o.ActivityTaskTimeout, "activity-task-timeout", 5*time.Minute, "an official worker's lease on an activity task")
 	secondsVar(flags, &o.HeartbeatInterval, "heartbeat-interval", 10*time.Second, "how often official workers report")
+	o.defaults.addFlags(flags)
 	o.storage.addFlags(flags)
 	o.storage.addLimitFlags(flags)
 	secondsVar(flags, &o.TransferTimeout, "payload-timeout", 0, "how long an upload or fetch may stand still (default: the request timeout)")
@@ -106,13 +111,18 @@ func (o *serveOptions) serve(ctx context.Context, logTo io.Writer) (err error) {
 	if o.Logger, err = newLogger(logTo, o.logFormat, o.logLevel); err != nil {
 		return err
 	}
+	if o.Principals, err = readPrincipals(o.principals); err != nil {
+		return usagef("--principals: %w", err)
+	}
 	listener, url, err := o.open(ctx)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
 	o.storage.Audit = o.Logger
-	engine, err := perdure.Open(ctx, perdure.Config{DB: database(o.db), Logger: o.Logger, Limits: o.limits, Payloads: o.storage.config(), Admission: o.admission})
+	config := perdure.Config{DB: database(o.db), Logger: o.Logger, Limits: o.limits, Payloads: o.storage.config(), Admission: o.admission}
+	o.defaults.applyTo(&config)
+	engine, err := perdure.Open(ctx, config)
 	if err != nil {
 		return err
 	}
@@ -151,7 +161,7 @@ func (o *serveOptions) open(ctx context.Context) (_ net.Listener, url string, er
 	if err != nil {
 		return nil, "", usagef("--listen: %w", err)
 	}
-	if !address.IP.IsLoopback() && o.Token+o.WorkerToken+o.OperatorToken+o.AdminToken == "" {
+	if !address.IP.IsLoopback() && o.Token+o.WorkerToken+o.ReaderToken+o.OperatorToken+o.AdminToken == "" && len(o.Principals) == 0 {
 		return nil, "", usagef("other machines could reach %s; set a token with DW_AUTH_TOKEN or --token, or listen on 127.0.0.1", o.listen)
 	}
 	var certificate tls.Certificate

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -55,4 +56,14 @@ func pairs(flag string, given []string, read func(string) ([]byte, error)) (map[
 		}
 	}
 	return values, nil
+}
+
+func placementFlags(cmd *cobra.Command, p *history.Placement) {
+	cmd.Flags().Func("priority", "a `number` from 0 to 9; a lower one goes first (default 5)", func(text string) error {
+		rank, err := strconv.Atoi(text)
+		p.Priority = history.PriorityOf(rank)
+		return err
+	})
+	cmd.Flags().StringVar(&p.Key, "fairness-key", "", "whose work it is; tasks with different keys take turns")
+	cmd.Flags().IntVar(&p.Weight, "fairness-weight", 0, "how many tasks that key's turn is worth (default 1)")
 }

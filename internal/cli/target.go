@@ -113,3 +113,33 @@ func (s *session) printPages(heading []answer, limit uint, next func(size int) (
 	s.cmd.PrintErrln("There are more; raise --limit to see them.")
 	return nil
 }
+
+// targeted returns a group whose commands each need an engine.
+func targeted(name, short string, commands func(*target) []*cobra.Command) *cobra.Command {
+	t := new(target)
+	cmd := group(name, short, commands(t)...)
+	cmd.Long = short + ".\n\n" + exitHelp
+	t.addFlags(cmd)
+	return cmd
+}
+
+// command returns one that takes the arguments which its usage names.
+func (t *target) command(use, short string, body func(s *session, args []string) error) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: asInUse, RunE: t.run(body)}
+}
+
+// An outcome says what a command did to something that has a name.
+type outcome struct {
+	Name    string `json:"name"`
+	Outcome string `json:"outcome"`
+}
+
+func (o outcome) rows() [][]string { return [][]string{{o.Name + ": " + o.Outcome}} }
+
+// conclude prints that, unless the command has failed.
+func (s *session) conclude(name, done string, err error) error {
+	if err != nil {
+		return err
+	}
+	return s.print(outcome{name, done})
+}

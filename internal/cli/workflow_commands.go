@@ -30,7 +30,7 @@ func (s *session) acknowledge(outcome, workflowID string, run history.RunID) err
 func (t *target) startCommand() *cobra.Command {
 	var request protocol.StartRequest
 	var tags tagFlags
-	var wait bool
+	var wait, activity bool
 	cmd := &cobra.Command{
 		Use:   "start WORKFLOW [ARGUMENT...]",
 		Short: "Start a workflow",
@@ -45,6 +45,9 @@ func (t *target) startCommand() *cobra.Command {
 			}
 			if request.Tags, err = tags.read(s); err != nil {
 				return err
+			}
+			if activity {
+				request.Workflow, request.Activity = protocol.ActivityHost, &history.ActivityScheduled{ActivityRef: history.ActivityRef{Name: args[0]}}
 			}
 			switch run, err := s.engine.Start(s.ctx, request); {
 			case err != nil:
@@ -61,6 +64,8 @@ func (t *target) startCommand() *cobra.Command {
 	cmd.Flags().StringVar(&request.WorkflowID, "id", "", "workflow id (default: a new one)")
 	cmd.Flags().StringVar(&request.Queue, "queue", protocol.DefaultQueue, "queue on which the run waits for a worker")
 	tags.add(cmd)
+	placementFlags(cmd, &request.Placement)
+	cmd.Flags().BoolVar(&activity, "activity", false, "take the name for an activity's, and run that by itself")
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait for the result, and print that")
 	return cmd
 }

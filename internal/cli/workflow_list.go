@@ -27,6 +27,7 @@ type summary struct {
 
 	BusinessKey string          `json:"business_key,omitempty"`
 	Attributes  json.RawMessage `json:"search_attributes,omitempty"`
+	Archived    bool            `json:"archived,omitempty"`
 }
 
 type parked struct {
@@ -40,7 +41,7 @@ type parked struct {
 func summaryOf(run protocol.Summary) summary {
 	s := summary{
 		run.WorkflowID, run.RunID.String(), run.Workflow, run.Queue, run.Status,
-		run.StartedAt.Std(), run.ClosedAt.Std(), run.Events, (*parked)(run.Parked), run.Reason, run.Detail, run.Build, run.BusinessKey, nil,
+		run.StartedAt.Std(), run.ClosedAt.Std(), run.Events, (*parked)(run.Parked), run.Reason, run.Detail, run.Build, run.BusinessKey, nil, run.Archived,
 	}
 	if len(run.Attributes) > 0 {
 		s.Attributes = plain(run.Attributes.Map())
@@ -51,6 +52,8 @@ func summaryOf(run protocol.Summary) summary {
 func (s summary) state() string {
 	if s.Reason != "" {
 		return fmt.Sprintf("%s (%s)", s.Status, s.Reason)
+	} else if s.Archived {
+		return string(s.Status) + " (archived)"
 	}
 	return string(s.Status)
 }
@@ -74,6 +77,7 @@ func (t *target) listCommand() *cobra.Command {
 }
 
 func filterFlags(cmd *cobra.Command, request *protocol.ListRequest) {
+	cmd.Flags().StringVar(&request.Query, "query", "", `only runs that match this, such as 'Region = "eu" AND Total > 100'`)
 	cmd.Flags().StringVar(&request.Workflow, "workflow", "", "only runs of this workflow")
 	cmd.Flags().StringVar(&request.Queue, "queue", "", "only runs on this queue")
 	cmd.Flags().StringVar(&request.Build, "build", "", "only runs that are pinned to this build")

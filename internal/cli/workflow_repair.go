@@ -55,6 +55,7 @@ func (t *target) repairCommands() []*cobra.Command {
 	return []*cobra.Command{
 		t.interveneCommand(&protocol.InterveneRequest{Action: protocol.Pause}, "Keep workers from starting any more of a run's work", "paused", "already paused"),
 		t.interveneCommand(&protocol.InterveneRequest{Action: protocol.Resume}, "End a pause", "resumed", "not paused"),
+		t.interveneCommand(&protocol.InterveneRequest{Action: protocol.Archive}, "Keep a closed run past its retention", "archived", "already archived"),
 		retryNow, moveRun, t.redriveCommand(), t.forkCommand(),
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/gzhttp"
@@ -25,11 +26,12 @@ const compressFrom = 16 << 10
 
 // API is the handler of every route under /api.
 type API struct {
-	mux      *http.ServeMux
-	engine   *engine.Engine
-	config   Config
-	keys     []key
-	draining context.Context
+	mux       *http.ServeMux
+	engine    *engine.Engine
+	config    Config
+	throttles sync.Map // by namespace
+	metrics   http.Handler
+	draining  context.Context
 	// Drain ends every long poll.
 	Drain context.CancelFunc
 }
@@ -40,7 +42,7 @@ func New(e *engine.Engine, config Config) (*API, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	a := &API{mux: http.NewServeMux(), engine: e, config: config, keys: keysOf(config)}
+	a := &API{mux: http.NewServeMux(), engine: e, config: config, metrics: metricsOf(e)}
 	a.draining, a.Drain = context.WithCancel(context.Background())
 
 	compress, err := gzhttp.NewWrapper(gzhttp.MinSize(compressFrom), gzhttp.EnableZstd(false), gzhttp.CompressionLevel(1))

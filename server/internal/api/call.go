@@ -17,6 +17,7 @@ import (
 	"github.com/perdure-dev/perdure/internal/payload"
 	"github.com/perdure-dev/perdure/internal/remote"
 	"github.com/perdure-dev/perdure/internal/store"
+	"github.com/perdure-dev/perdure/server/internal/auth"
 )
 
 // A call is one request being served.
@@ -25,7 +26,7 @@ type call struct {
 	w   http.ResponseWriter
 	r   *http.Request
 
-	roles         role
+	caller        auth.Caller
 	body          []byte
 	namespaceName string
 	namespace     *engine.Namespace // nil on a global route
@@ -70,6 +71,12 @@ func (a *API) serve(route *route, w http.ResponseWriter, r *http.Request) {
 
 	var out reply
 	err := a.admit(route, c)
+	if err == nil && route.scope == oneNamespace && (route.plane == controlPlane || route.plane == ownPlane) {
+		var done func()
+		if done, err = a.throttle(c.namespace); err == nil {
+			defer done()
+		}
+	}
 	if err == nil {
 		out, err = route.handle(c)
 	}
@@ -126,10 +133,15 @@ func (a *API) admit(route *route, c *call) (err error) {
 	// Not every ResponseWriter has deadlines. Without them the http.Server's apply.
 	connection := http.NewResponseController(c.w)
 	_ = connection.SetReadDeadline(time.Now().Add(a.config.RequestTimeout))
-	if c.roles, err = a.authorize(c.r, route.roles); err != nil {
+	if c.caller, err = a.authenticate(c.r, route.roles); err != nil {
 		return err
 	}
-	if err := route.plane.negotiate(c.r.Header); err != nil {
+	name := c.r.Header.Get("X-Namespace")
+	if name == "" {
+		name = cmp.Or(c.query("namespace"), c.caller.Tenant, a.config.DefaultNamespace)
+	}
+	c.namespaceName = strings.ToLower(name)
+	if err := cmp.Or(c.confine(route), route.plane.negotiate(c.r.Header)); err != nil {
 		return err
 	}
 	if c.body, err = a.readBody(route, c); err != nil {
@@ -137,11 +149,7 @@ func (a *API) admit(route *route, c *call) (err error) {
 	}
 	_ = connection.SetReadDeadline(time.Time{}) // or it would end a long poll
 
-	name := c.r.Header.Get("X-Namespace")
-	if name == "" {
-		name = cmp.Or(c.query("namespace"), a.config.DefaultNamespace)
-	}
-	if c.namespaceName = strings.ToLower(name); route.global {
+	if route.scope != oneNamespace {
 		return nil
 	}
 	if namespaceName.matches(c.namespaceName) {
@@ -150,7 +158,7 @@ func (a *API) admit(route *route, c *call) (err error) {
 	if c.namespace == nil && err == nil {
 		return noSuchNamespace(c.namespaceName)
 	} else if err == nil {
-		c.namespace = c.namespace.As(a.nameOf(c.roles))
+		c.namespace = c.namespace.As(c.caller.Subject)
 	}
 	return err
 }

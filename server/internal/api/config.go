@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/perdure-dev/perdure/internal/protocol"
+	"github.com/perdure-dev/perdure/server/internal/auth"
 )
 
 // maxPollTimeout is the longest that the protocol lets a poll ask for.
@@ -16,7 +17,7 @@ const maxPollTimeout = time.Minute
 
 // Config is server.Config, which explains it.
 type Config struct {
-	Token, WorkerToken, OperatorToken, AdminToken string
+	Keys auth.Keys
 
 	DefaultNamespace string
 
@@ -56,8 +57,6 @@ func (c Config) check() error {
 		return fmt.Errorf("the limit on commands is %d, and cannot be over %d", c.MaxCommands, maxListLength)
 	case c.PollTimeout > maxPollTimeout:
 		return fmt.Errorf("the poll timeout is %v, and cannot be over %v", c.PollTimeout, maxPollTimeout)
-	case strings.ContainsFunc(c.Token+c.WorkerToken+c.OperatorToken+c.AdminToken, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return errors.New("a token must be printable ASCII with no spaces, to fit in a header")
 	}
 	return nil
 }

@@ -48,7 +48,9 @@ type description struct {
 	Error          string        `json:"error,omitempty"`
 	Failure        *shownFailure `json:"failure,omitempty"`
 
-	Labels        plain             `json:"visibility_labels"`
+	Labels    plain    `json:"visibility_labels"`
+	StartedBy optional `json:"started_by"`
+	placement
 	Children      []childRow        `json:"children"`
 	Updates       []updateRow       `json:"updates"`
 	Interventions []interventionRow `json:"interventions"`
@@ -101,6 +103,13 @@ type shownFailure struct {
 	NonRetryable   bool     `json:"non_retryable"`
 }
 
+func showFailure(f *history.Failure) *shownFailure {
+	if f == nil {
+		return nil
+	}
+	return &shownFailure{f.Message, optional(f.Type), optional(cmp.Or(f.Class, f.Type)), f.NonRetryable}
+}
+
 func (c *call) describeRun() (protocol.Description, error) {
 	ref, err := c.run()
 	if err != nil {
@@ -128,7 +137,9 @@ func describe(c *call) (out description, err error) {
 		if err != nil {
 			return out, err
 		}
-		out.RunCount = last.Runs[0].Number
+		for _, run := range last.Runs { // retention may have just taken them all
+			out.RunCount = run.Number
+		}
 	}
 	out.Children = each(d.Children, func(child protocol.Child) childRow {
 		return childRow{child.Step, child.WorkflowID, optional(child.RunID.Text()), child.Workflow, optional(wireStatus(child.Status))}
@@ -136,15 +147,16 @@ func describe(c *call) (out description, err error) {
 	out.Updates = each(d.Updates, func(u protocol.OpenUpdate) updateRow { return updateRow{u.ID, u.Name, u.Stage.String()} })
 	out.Labels, out.historyBudget = plain(d.Labels), budgetOf(d.Budget)
 	out.WaitKind, out.WaitReason = waitOf(d)
+	out.StartedBy, out.placement = optional(d.StartedBy), placementOf(d.Terms.Placement)
 	out.Detail, out.Interventions = optional(d.Why()), each(d.Interventions, func(i protocol.Intervention) interventionRow {
 		return interventionRow{timeOf(i.At), i.What, optional(i.By), optional(i.Reason)}
 	})
-	if f := d.Outcome.Failure; f != nil {
-		out.Error = f.Message
-		out.Failure = &shownFailure{f.Message, optional(f.Type), optional(cmp.Or(f.Class, f.Type)), f.NonRetryable}
+	if out.Failure = showFailure(d.Outcome.Failure); out.Failure != nil {
+		out.Error = out.Failure.Message
 	}
 	open := d.Status == protocol.Running
 	out.Actions.Signal, out.Actions.Update, out.Actions.Cancel, out.Actions.Terminate = open, open, open, open
+	out.Actions.Archive = !open && d.Current && !d.Archived
 	out.Actions.Repair, out.Actions.Query = open, open || out.StatusBucket == "completed"
 	return out, nil
 }

@@ -91,7 +91,12 @@ func parseToken(token string) (int64, error) {
 }
 
 func publicEvent(c *call, out []byte, run history.Run, e history.Event) []byte {
-	return appendEvent(out, e, "timestamp", e.InlinedPayload(run, c.fetchIfInlined))
+	out = appendEvent(out, e, "timestamp", e.InlinedPayload(run, c.fetchIfInlined))
+	if sender := e.Sender(); sender != "" {
+		id, _ := json.Marshal(sender) // a string always marshals
+		out = fmt.Appendf(out[:len(out)-1], `,"principal":{"type":"token","id":%s}}`, id)
+	}
+	return out
 }
 
 func appendEvent(out []byte, e history.Event, timeKey string, payload json.RawMessage) []byte {

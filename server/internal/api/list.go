@@ -1,22 +1,15 @@
 package api
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
+	"github.com/perdure-dev/perdure/internal/visibility"
 )
-
-// statusFilters says which runs each value of a list's status matches.
-var statusFilters = map[string][]protocol.Status{
-	"running":    {protocol.Running},
-	"completed":  {protocol.Completed, protocol.Continued},
-	"failed":     {protocol.Failed, protocol.Cancelled, protocol.Terminated, protocol.TimedOut},
-	"cancelled":  {protocol.Cancelled},
-	"terminated": {protocol.Terminated},
-}
 
 func wireStatus(status protocol.Status) string { return string(status.OnWire()) }
 
@@ -43,6 +36,7 @@ type runRow struct {
 	Build            optional `json:"compatibility"`
 	Reason           optional `json:"open_reason"`
 	Detail           optional `json:"open_detail"`
+	Archived         bool     `json:"archived"`
 }
 
 func rowOf(run protocol.Summary) runRow {
@@ -50,12 +44,12 @@ func rowOf(run protocol.Summary) runRow {
 		WorkflowID: run.WorkflowID, RunID: run.RunID.String(), WorkflowType: run.Workflow, TaskQueue: run.Queue,
 		BusinessKey: optional(run.BusinessKey), Status: statusOf(run), StatusBucket: wireStatus(run.Status),
 		StartedAt: timeOf(run.StartedAt), ClosedAt: timeOf(run.ClosedAt), SearchAttributes: plain(run.Attributes.Map()),
-		Build: optional(run.Build), Reason: optional(run.Reason), Detail: optional(run.Detail),
+		Build: optional(run.Build), Reason: optional(run.Reason), Detail: optional(run.Detail), Archived: run.Archived,
 	}
 	if row.IsTerminal = run.Status != protocol.Running; row.IsTerminal {
 		row.ClosedReason = optional(run.Status)
 	}
-	if slices.Contains(statusFilters["failed"], run.Status) {
+	if slices.Contains(visibility.Buckets["failed"], run.Status) {
 		row.StatusBucket = "failed"
 	}
 	return row
@@ -67,33 +61,43 @@ type workflowList struct {
 	NextPageToken optional `json:"next_page_token"`
 }
 
-func listWorkflows(c *call) (out workflowList, err error) {
+// listRequest reads what every list of runs takes.
+func (c *call) listRequest() protocol.ListRequest {
 	request := protocol.ListRequest{
-		Workflow: c.optionalName("workflow_type", c.query("workflow_type")),
-		Queue:    c.optionalName("task_queue", c.query("task_queue")),
-		Build:    c.optionalName("build_id", c.query("build_id")),
-		Limit:    int(c.number("page_size", 1, 200, 50)),
+		Queue: c.optionalName("task_queue", c.query("task_queue")), Before: c.runCursor(c.query("next_page_token")), Limit: int(c.number("page_size", 1, 200, 50)),
 	}
 	if status := c.query("status"); status != "" {
-		request.Statuses = statusFilters[c.oneOf("status", status, slices.Sorted(maps.Keys(statusFilters))...)]
+		request.Statuses = visibility.Buckets[c.oneOf("status", status, slices.Sorted(maps.Keys(visibility.Buckets))...)]
 	}
+	return request
+}
+
+func (p *problems) runCursor(token string) history.RunID {
+	before, err := history.ParseRunID(token)
+	if err != nil && token != "" {
+		p.add("next_page_token", "is not one that this server gave")
+	}
+	return before
+}
+
+// blameQuery is for a call whose other fields have been checked.
+func blameQuery(err error) error {
+	if errors.Is(err, protocol.Invalid) {
+		return problems{{field: "query", complaint: protocol.DetailOf(err)}}.refusal(protocol.DetailOf(err))
+	}
+	return err
+}
+
+func listWorkflows(c *call) (out workflowList, err error) {
+	request := c.listRequest()
+	request.Workflow, request.Build, request.Query = c.optionalName("workflow_type", c.query("workflow_type")), c.optionalName("build_id", c.query("build_id")), c.query("query")
 	for reason := range strings.FieldsFuncSeq(c.query("open_reason"), func(r rune) bool { return r == ',' }) {
 		known := each(protocol.Reasons, func(r protocol.Reason) string { return string(r) })
 		request.Reasons = append(request.Reasons, protocol.Reason(c.oneOf("open_reason", reason, known...)))
 	}
-	if token := c.query("next_page_token"); token != "" {
-		if request.Before, err = history.ParseRunID(token); err != nil {
-			c.add("next_page_token", "is not one that this server gave")
-		}
-	}
-	c.unserved("query", unserved{c.query("query") != ""})
 	if err := c.err(); err != nil {
 		return out, err
 	}
 	page, err := c.namespace.List(c.ctx, request)
-	out = workflowList{Workflows: each(page.Runs, rowOf), WorkflowCount: len(page.Runs)}
-	if !page.Next.IsZero() {
-		out.NextPageToken = optional(page.Next.String())
-	}
-	return out, err
+	return workflowList{each(page.Runs, rowOf), len(page.Runs), optional(page.Next.Text())}, blameQuery(err)
 }

@@ -1,33 +1,51 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/perdure-dev/perdure/internal/engine"
 	"github.com/perdure-dev/perdure/internal/history"
+	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
 )
 
 type namespaceReply struct {
-	Name          string   `json:"name"`
-	Description   optional `json:"description"`
-	RetentionDays *int     `json:"retention_days"`
-	Status        string   `json:"status"`
-	CreatedAt     optional `json:"created_at"`
-	UpdatedAt     optional `json:"updated_at"`
+	Name        string   `json:"name"`
+	Description optional `json:"description"`
+	retention
+	Quota     protocol.Quota `json:"quota"`
+	Status    string         `json:"status"`
+	CreatedAt optional       `json:"created_at"`
+	UpdatedAt optional       `json:"updated_at"`
 
 	Storage policyReply `json:"external_payload_storage"`
 }
 
-func (a *API) namespaceOf(n store.Namespace) namespaceReply {
-	out := namespaceReply{Name: n.Name, Description: optional(n.Description), Status: "active", Storage: a.policyOf(n)}
-	out.CreatedAt, out.UpdatedAt = wholeSecond(n.CreatedAt), wholeSecond(n.CreatedAt)
-	if n.RetentionDays != 0 {
-		out.RetentionDays = &n.RetentionDays
+const day = 24 * time.Hour
+
+// A retention has no days if it is for good.
+type retention struct {
+	Days *int64 `json:"retention_days"`
+	Mode string `json:"retention_mode"`
+}
+
+// retentionOf rounds up.
+func retentionOf(d time.Duration) retention {
+	if d == 0 {
+		return retention{Mode: "forever"}
 	}
-	return out
+	return retention{new(int64(d/day + min(d%day, 1))), "bounded"}
+}
+
+func (a *API) namespaceOf(n store.Namespace) namespaceReply {
+	return namespaceReply{
+		Name: n.Name, Description: optional(n.Description), retention: retentionOf(a.engine.RetentionOf(n.Settings)), Quota: n.Quota, Status: "active",
+		CreatedAt: wholeSecond(n.CreatedAt), UpdatedAt: wholeSecond(n.UpdatedAt), Storage: a.policyOf(n),
+	}
 }
 
 // wholeSecond is the form of times that are not a run's.
@@ -44,7 +62,7 @@ func (a *API) served(ctx context.Context, name string) (*engine.Namespace, error
 	if namespace != nil || err != nil || name != a.config.DefaultNamespace {
 		return namespace, err
 	}
-	if _, err := a.engine.CreateNamespace(ctx, &store.Namespace{Name: name}); err != nil {
+	if _, err := a.engine.InProcess(name).PutNamespace(ctx, protocol.NamespaceRequest{Name: name}); err != nil {
 		return nil, err
 	}
 	return a.engine.Served(ctx, name)
@@ -75,25 +93,55 @@ func (a *API) describeNamespace(c *call) (out namespaceReply, err error) {
 	}
 }
 
-type createNamespaceRequest struct {
-	Name          string `json:"name"`
-	Description   string `json:"description"`
-	RetentionDays *int64 `json:"retention_days"`
+type namespaceRequest struct {
+	Name        string  `json:"name"`
+	Description *string `json:"description"`
+	retention
+	Quota object[protocol.Quota] `json:"quota"`
 }
 
-func (a *API) createNamespace(c *call, in *createNamespaceRequest) (out namespaceReply, err error) {
-	namespace := store.Namespace{
-		Name:          strings.ToLower(c.id("name", in.Name, namespaceName)),
-		Description:   c.prose("description", in.Description),
-		RetentionDays: int(c.between("retention_days", in.RetentionDays, 1, 365, 0)),
+// overseer is for the calls that are about other namespaces than their own.
+func (a *API) overseer(c *call) *engine.Namespace {
+	return a.engine.InProcess(protocol.DefaultNamespace).As(c.caller.Subject)
+}
+
+func (a *API) putNamespace(c *call, in *namespaceRequest, name string, mode protocol.PutMode) (out namespaceReply, err error) {
+	request := protocol.NamespaceRequest{Name: strings.ToLower(c.id("name", name, namespaceName)), Mode: mode, Description: in.Description, Quota: in.Quota.fields}
+	if in.Description != nil {
+		c.prose("description", *in.Description)
+	}
+	if c.oneOf("retention_mode", cmp.Or(in.Mode, "bounded"), "bounded", "forever") == "forever" {
+		request.Retention = new(protocol.Forever)
+	} else if in.Days != nil || in.Mode != "" {
+		request.Retention = new(time.Duration(c.required("retention_days", in.Days, 1, 36500)) * day)
 	}
 	if err := c.err(); err != nil {
 		return out, err
 	}
-	created, err := a.engine.CreateNamespace(c.ctx, &namespace)
-	if err == nil && !created {
-		err = refuse(http.StatusConflict, "namespace_already_exists", "there is already a namespace %q", namespace.Name)
+	if _, err = a.overseer(c).PutNamespace(c.ctx, request); err != nil {
+		return out, reword(err, protocol.Exists, http.StatusConflict, "namespace_already_exists")
 	}
+	c.r.SetPathValue("namespace", name)
+	return a.describeNamespace(c)
+}
+
+func (a *API) createNamespace(c *call, in *namespaceRequest) (namespaceReply, error) {
 	c.status = http.StatusCreated
-	return a.namespaceOf(namespace), err
+	return a.putNamespace(c, in, in.Name, protocol.OnlyCreate)
+}
+
+func (a *API) updateNamespace(c *call, in *namespaceRequest) (namespaceReply, error) {
+	return a.putNamespace(c, in, c.r.PathValue("namespace"), protocol.OnlyUpdate)
+}
+
+type deletedNamespace struct {
+	Name    string           `json:"name"`
+	Status  string           `json:"status"`
+	Deleted map[string]int64 `json:"deleted"`
+}
+
+func (a *API) deleteNamespace(c *call) (deletedNamespace, error) {
+	name := strings.ToLower(c.r.PathValue("namespace"))
+	deleted, err := a.overseer(c).DeleteNamespace(c.ctx, protocol.NamespaceRef{Name: name})
+	return deletedNamespace{name, "deleted", deleted.Counts}, reword(err, protocol.Inapplicable, http.StatusConflict, "namespace_not_deletable")
 }

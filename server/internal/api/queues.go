@@ -1,10 +1,12 @@
 package api
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
+	"github.com/perdure-dev/perdure/internal/store"
 )
 
 type queueReply struct {
@@ -19,6 +21,7 @@ type queueReply struct {
 			Stale  int `json:"stale_count"`
 		} `json:"pollers"`
 	} `json:"stats"`
+	Admission map[string]admissionReply `json:"admission"`
 }
 
 type taskCounts struct {
@@ -27,7 +30,9 @@ type taskCounts struct {
 	Expired int64 `json:"expired_lease_count"`
 }
 
-func queueOf(q protocol.Queue) (out queueReply) {
+var kindNames = [...]string{protocol.WorkflowTask: "workflow", protocol.ActivityTask: "activity"}
+
+func (c *call) queueOf(q protocol.Queue) (out queueReply, err error) {
 	workflows, activities := q.Tasks[protocol.WorkflowTask], q.Tasks[protocol.ActivityTask]
 	out.Name, out.Stats.Backlog = q.Name, workflows.Ready+activities.Ready
 	out.Stats.Workflows = taskCounts{workflows.Ready, workflows.Leased, workflows.Expired}
@@ -36,13 +41,84 @@ func queueOf(q protocol.Queue) (out queueReply) {
 	if oldest := history.Earliest(workflows.Oldest, activities.Oldest); oldest != 0 {
 		out.Stats.BacklogAge = optional(max(time.Since(oldest.Std()), 0).Round(time.Second).String())
 	}
-	return out
+	out.Admission = map[string]admissionReply{}
+	for kind, name := range kindNames {
+		if out.Admission[name+"_tasks"], err = c.admissionOf(q, protocol.TaskKind(kind)); err != nil {
+			break
+		}
+	}
+	return out, err
 }
 
 func (c *call) showQueue(name string) (queueReply, error) {
-	queues, err := c.namespace.Queues(c.ctx, name)
+	fleet, err := c.namespace.Fleet(c.ctx, protocol.FleetRequest{Queue: name})
 	if err != nil {
 		return queueReply{}, err
 	}
-	return queueOf(queues[0]), nil
+	return c.queueOf(fleet.Queues[0])
+}
+
+type queueList struct {
+	Namespace string       `json:"namespace"`
+	Queues    []queueReply `json:"task_queues"`
+}
+
+func listQueues(c *call) (queueList, error) {
+	fleet, err := c.namespace.Fleet(c.ctx, protocol.FleetRequest{})
+	out := queueList{c.namespaceName, make([]queueReply, len(fleet.Queues))}
+	for i := 0; i < len(fleet.Queues) && err == nil; i++ {
+		out.Queues[i], err = c.queueOf(fleet.Queues[i])
+	}
+	return out, err
+}
+
+type queueDetail struct {
+	queueReply
+	Pollers []workerRow `json:"pollers"`
+	Leases  []leaseRow  `json:"current_leases"`
+}
+
+type leaseRow struct {
+	TaskID     string   `json:"task_id"`
+	Kind       string   `json:"task_type"`
+	WorkflowID string   `json:"workflow_id"`
+	RunID      string   `json:"run_id"`
+	Owner      string   `json:"lease_owner"`
+	ExpiresAt  optional `json:"lease_expires_at"`
+	Expired    bool     `json:"is_expired"`
+}
+
+func describeQueue(c *call) (out queueDetail, err error) {
+	name := c.r.PathValue("queue")
+	if out.queueReply, err = c.showQueue(name); err != nil {
+		return out, err
+	}
+	workers, noWorkers := c.namespace.Workers(c.ctx, name)
+	leases, noLeases := c.namespace.Leases(c.ctx, name)
+	out.Pollers, out.Leases = each(workers, c.showWorker), each(leases, func(l store.Lease) leaseRow {
+		return leaseRow{l.RunID.StepID(l.Step), kindNames[min(l.Step, 1)], l.WorkflowID, l.RunID.String(), l.Worker, timeOf(l.ExpiresAt), time.Now().After(l.ExpiresAt.Std())}
+	})
+	return out, cmp.Or(noWorkers, noLeases)
+}
+
+type fairnessReply struct {
+	Namespace string    `json:"namespace"`
+	Queue     string    `json:"task_queue"`
+	Lanes     []laneRow `json:"ready"`
+}
+
+type laneRow struct {
+	Kind     string   `json:"task_type"`
+	Priority int      `json:"priority"`
+	Key      optional `json:"fairness_key"`
+	Ready    int64    `json:"ready_count"`
+}
+
+func describeFairness(c *call) (fairnessReply, error) {
+	name := c.name("queue", c.r.PathValue("queue"))
+	if err := c.err(); err != nil {
+		return fairnessReply{}, err
+	}
+	lanes, err := c.namespace.Lanes(c.ctx, name)
+	return fairnessReply{c.namespaceName, name, each(lanes, func(l store.Lane) laneRow { return laneRow{kindNames[l.Kind], l.Priority, optional(l.Key), l.Ready} })}, err
 }

@@ -71,9 +71,23 @@ var wordings = map[string]map[protocol.Code]struct {
 		protocol.KeyMismatch:    {http.StatusConflict, "message_identity_conflict"},
 	},
 	"redrive":              {protocol.Inapplicable: {http.StatusConflict, "run_not_redrivable"}, protocol.StartMismatch: {http.StatusConflict, "instance_already_started"}},
+	"archive":              {protocol.Inapplicable: {http.StatusConflict, "run_not_closed"}},
 	"fork":                 {protocol.StartMismatch: {http.StatusConflict, "instance_already_started"}},
 	"import":               {protocol.BadBundle: {http.StatusUnprocessableEntity, "bundle_refused"}, protocol.StartMismatch: {http.StatusUnprocessableEntity, "import_conflict"}},
 	"request_cancellation": {protocol.Unsupported: {http.StatusConflict, "cooperative_cancellation_not_supported"}},
+}
+
+var missing = map[protocol.Code]string{
+	protocol.NoSuchUpdate: "update_not_found", protocol.NoSuchStore: "store_not_found", protocol.NoSuchEffect: "effect_not_found",
+	protocol.NoSuchSchedule: "schedule_not_found", protocol.NoSuchNamespace: "namespace_not_found", protocol.NoSuchAttribute: "attribute_not_found",
+}
+
+// reword gives one kind of error the refusal that a route has for it.
+func reword(err, kind error, status int, reason string) error {
+	if errors.Is(err, kind) {
+		return refuse(status, reason, "%s", protocol.DetailOf(err))
+	}
+	return err
 }
 
 // refusalOf is the one mapping from the engine's errors to the wire's.
@@ -81,10 +95,7 @@ func (c *call) refusalOf(err error) *refusal {
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		return refused
 	}
-	detail := err.Error()
-	if refused, ok := errors.AsType[*protocol.Error](err); ok {
-		detail = refused.Detail
-	}
+	detail := protocol.DetailOf(err)
 	if refused, ok := errors.AsType[*admission.Refusal](err); ok {
 		return c.underPressure(refused, detail)
 	} else if outcome := payload.OutcomeOf(err); outcome != "" {
@@ -98,17 +109,17 @@ func (c *call) refusalOf(err error) *refusal {
 		return refuse(http.StatusNotFound, "run_not_found", "%s", detail)
 	case errors.Is(err, protocol.NotFound):
 		return refuse(http.StatusNotFound, "instance_not_found", "%s", detail)
-	case errors.Is(err, protocol.NoSuchUpdate):
-		return refuse(http.StatusNotFound, "update_not_found", "%s", detail)
-	case errors.Is(err, protocol.NoSuchStore):
-		return refuse(http.StatusNotFound, "store_not_found", "%s", detail)
-	case errors.Is(err, protocol.NoSuchEffect):
-		return refuse(http.StatusNotFound, "effect_not_found", "%s", detail)
+	case missing[code] != "":
+		return refuse(http.StatusNotFound, missing[code], "%s", detail)
+	case errors.Is(err, protocol.OverQuota):
+		return overQuota(err, detail)
 	case known:
 		c.block.Outcome = "rejected_" + worded.reason
 		return refuse(worded.status, worded.reason, "%s", detail).with(c.rejected(worded.reason))
 	case errors.Is(err, protocol.Inapplicable):
 		return c.conflict("not_applicable", detail)
+	case errors.Is(err, protocol.Unsupported):
+		return c.conflict("not_supported", detail)
 	case errors.Is(err, protocol.TooLarge):
 		return refuse(http.StatusRequestEntityTooLarge, "payload_too_large", "%s", detail)
 	case errors.Is(err, protocol.OverLimit):

@@ -29,6 +29,7 @@ type interveneRequest struct {
 var interventionOutcomes = map[protocol.Action][2]string{
 	protocol.Pause: {"paused", "already_paused"}, protocol.Resume: {"resumed", "not_paused"}, protocol.Retry: {"retrying", "retrying"},
 	protocol.Move: {"moved", "not_moved"}, protocol.Repair: {"repair_dispatched", "repair_not_needed"},
+	protocol.Archive: {"archived", "archive_not_needed"},
 }
 
 func intervene(action protocol.Action) handler {

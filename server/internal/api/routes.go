@@ -6,6 +6,7 @@ import (
 
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/remote"
+	"github.com/perdure-dev/perdure/server/internal/auth"
 )
 
 // A route is one method of one path.
@@ -18,30 +19,45 @@ type route struct {
 
 // access says who may call a route, and how.
 type access struct {
-	plane  plane
-	roles  role // zero if no token is needed
-	global bool // it is about no one namespace
+	plane plane
+	roles auth.Role // zero if no token is needed
+	scope scope
 }
+
+// A scope is how much a route is about.
+type scope uint8
+
+const (
+	oneNamespace   scope = iota
+	namedNamespace       // which need not exist
+	wholeServer          // so that no tenant may call it
+)
 
 func (a *API) routes() []route {
 	var (
-		public    = access{global: true}
-		discovery = access{plane: discoveryPlane, roles: anyRole, global: true}
-		inspect   = access{plane: controlPlane, roles: operator | admin, global: true}
-		manage    = access{plane: controlPlane, roles: admin, global: true}
-		operate   = access{plane: controlPlane, roles: operator | admin}
-		join      = access{plane: workerPlane, roles: worker | admin}
-		work      = access{plane: workerPlane, roles: worker}
-		own       = access{plane: ownPlane, roles: operator | admin}
-		transfer  = access{plane: payloadPlane, roles: anyRole}
-		maintain  = access{plane: controlPlane, roles: admin}
-		native    = access{plane: nativePlane, roles: anyRole}
+		public    = access{scope: wholeServer}
+		scrape    = access{noPlane, auth.Reading, wholeServer}
+		discovery = access{discoveryPlane, auth.Any, namedNamespace}
+		inspect   = access{controlPlane, auth.Reading, namedNamespace}
+		oversee   = access{controlPlane, auth.Reading, wholeServer}
+		manage    = access{controlPlane, auth.Admin, wholeServer}
+		read      = access{plane: controlPlane, roles: auth.Reading}
+		operate   = access{plane: controlPlane, roles: auth.Acting}
+		maintain  = access{plane: controlPlane, roles: auth.Admin}
+		join      = access{plane: workerPlane, roles: auth.Worker | auth.Admin}
+		work      = access{plane: workerPlane, roles: auth.Worker}
+		readOwn   = access{plane: ownPlane, roles: auth.Reading}
+		own       = access{plane: ownPlane, roles: auth.Acting}
+		upload    = access{plane: payloadPlane, roles: auth.Worker | auth.Acting}
+		fetch     = access{plane: payloadPlane, roles: auth.Any}
+		native    = access{plane: nativePlane, roles: auth.Any}
 	)
 	const (
 		workflow       = "/api/workflows/{workflow}"
 		run            = workflow + "/runs/{run}"
 		ownWorkflow    = "/api/perdure/v1/workflows/{workflow}"
 		queue          = "/api/task-queues/{queue}"
+		schedule       = "/api/schedules/{schedule}"
 		workflowTask   = "/api/worker/workflow-tasks/{task}"
 		activityTask   = "/api/worker/activity-tasks/{task}"
 		queryTask      = "/api/worker/query-tasks/{task}"
@@ -51,41 +67,72 @@ func (a *API) routes() []route {
 		{"GET /api/health", "", a.probe("serving", "degraded", false), public},
 		{"GET /api/ready", "", a.probe("ready", "not_ready", true), public},
 		{"GET /api/cluster/info", "", get(a.clusterInfo), discovery},
+		{"GET /metrics", "", a.scrape, scrape},
+		{"GET /api/system/prometheus-metrics", "", a.scrape, scrape},
 		{"POST " + remote.Path, "", a.nativeCalls, native},
-		{"GET " + effectsPath, "", get(listEffects), own},
-		{"GET " + effectsPath + "/{effect}", "", get(describeEffect), own},
+		{"GET " + effectsPath, "", get(listEffects), readOwn},
+		{"GET " + effectsPath + "/{effect}", "", get(describeEffect), readOwn},
 		{"POST " + effectsPath + "/{effect}/resolve", "", post(resolveEffect), own},
-		{"GET " + storesPath, "", get(listStores), own},
-		{"GET " + storesPath + "/{store}/{id}", "", get(readStore), own},
+		{"GET " + storesPath, "", get(listStores), readOwn},
+		{"GET " + storesPath + "/{store}/{id}", "", get(readStore), readOwn},
 		{"PUT " + storesPath + "/{store}/{id}", "", post(a.writeStore), own},
 		{"DELETE " + storesPath + "/{store}/{id}", "", get(deleteStore), own},
 
-		{"GET /api/namespaces", "", get(a.listNamespaces), inspect},
+		{"GET /api/namespaces", "", get(a.listNamespaces), oversee},
 		{"GET /api/namespaces/{namespace}", "", get(a.describeNamespace), inspect},
 		{"POST /api/namespaces", "", post(a.createNamespace), manage},
+		{"PUT /api/namespaces/{namespace}", "", post(a.updateNamespace), manage},
+		{"DELETE /api/namespaces/{namespace}", "", get(a.deleteNamespace), manage},
 		{"PUT /api/namespaces/{namespace}/external-storage", "", post(a.setPolicy), manage},
 
-		{"POST " + remote.PayloadPath, "", get(a.upload), transfer},
-		{"GET " + remote.PayloadPath + "/{reference}", "", a.fetch, transfer},
+		{"POST " + remote.PayloadPath, "", get(a.upload), upload},
+		{"GET " + remote.PayloadPath + "/{reference}", "", a.fetch, fetch},
 		{"POST /api/storage/test", "", post(a.testStorage), maintain},
 		{"GET /api/system/external-payload-cleanup", "", get(a.cleanupStatus), maintain},
 		{"POST /api/system/external-payload-cleanup/pass", "", post(a.cleanupPass), maintain},
+		{"GET /api/system/retention", "", get(retentionStatus), maintain},
+		{"POST /api/system/retention/pass", "", post(retentionPass), maintain},
+		{"GET /api/system/repair", "", get(repairStatus), maintain},
+		{"POST /api/system/repair/pass", "", post(repairPass), maintain},
+		{"GET /api/system/activity-timeouts", "", get(timeoutStatus), maintain},
+		{"POST /api/system/activity-timeouts/pass", "", post(timeoutPass), maintain},
+		{"GET /api/system/operator-metrics", "", get(operatorMetrics), maintain},
+		{"GET /api/system/health", "", get(systemHealth), maintain},
+
+		{"GET /api/search-attributes", "", get(listAttributes), read},
+		{"POST /api/search-attributes", "", post(createAttribute), operate},
+		{"DELETE /api/search-attributes/{attribute}", "", get(deleteAttribute), operate},
+
+		{"GET /api/schedules", "", get(listSchedules), read},
+		{"POST /api/schedules", "", post(createSchedule), operate},
+		{"GET " + schedule, "", get(describeSchedule), read},
+		{"PUT " + schedule, "", post(updateSchedule), operate},
+		{"DELETE " + schedule, "", controlSchedule(protocol.DeleteSchedule, "deleted"), operate},
+		{"POST " + schedule + "/pause", "", controlSchedule(protocol.PauseSchedule, "paused"), operate},
+		{"POST " + schedule + "/resume", "", controlSchedule(protocol.ResumeSchedule, "resumed"), operate},
+		{"POST " + schedule + "/trigger", "", post(triggerSchedule), operate},
+		{"POST " + schedule + "/backfill", "", post(backfillSchedule), operate},
+		{"GET " + schedule + "/history", "", get(scheduleHistory), read},
+
+		{"POST /api/activities", "", post(startActivity), operate},
+		{"GET /api/activities", "", get(listActivities), read},
+		{"GET /api/activities/{workflow}", "", get(describeActivity), read},
 
 		{"POST /api/workflows", "start", post(start), operate},
-		{"GET /api/workflows", "list", get(listWorkflows), operate},
-		{"GET " + workflow, "describe", get(describe), operate},
-		{"GET " + workflow + "/runs", "list_runs", get(listRuns), operate},
-		{"GET " + run, "describe_run", get(describe), operate},
-		{"GET " + run + "/history", "history", a.readHistory, operate},
+		{"GET /api/workflows", "list", get(listWorkflows), read},
+		{"GET " + workflow, "describe", get(describe), read},
+		{"GET " + workflow + "/runs", "list_runs", get(listRuns), read},
+		{"GET " + run, "describe_run", get(describe), read},
+		{"GET " + run + "/history", "history", a.readHistory, read},
 		{"POST " + workflow + "/signal/{name}", "signal", post(signal), operate},
 		{"POST " + run + "/signal/{name}", "signal", post(signal), operate},
-		{"POST " + workflow + "/query/{name}", "query", post(query), operate},
-		{"POST " + run + "/query/{name}", "query", post(query), operate},
+		{"POST " + workflow + "/query/{name}", "query", post(query), read},
+		{"POST " + run + "/query/{name}", "query", post(query), read},
 		{"POST " + workflow + "/update/{name}", "update", post(a.update), operate},
 		{"POST " + run + "/update/{name}", "update", post(a.update), operate},
-		{"GET " + workflow + "/updates/{update}", "update", get(a.readUpdate), operate},
-		{"GET " + workflow + "/message-streams", "list_message_streams", get(listStreams), operate},
-		{"GET " + workflow + "/message-streams/{stream}", "describe_message_stream", get(describeStream), operate},
+		{"GET " + workflow + "/updates/{update}", "update", get(a.readUpdate), read},
+		{"GET " + workflow + "/message-streams", "list_message_streams", get(listStreams), read},
+		{"GET " + workflow + "/message-streams/{stream}", "describe_message_stream", get(describeStream), read},
 		{"POST " + workflow + "/message-streams/{stream}/messages", "append_message", post(appendMessage), operate},
 		{"POST " + workflow + "/cancel", "cancel", post(cancel), operate},
 		{"POST " + run + "/cancel", "cancel", post(cancel), operate},
@@ -96,10 +143,12 @@ func (a *API) routes() []route {
 
 		{"POST " + workflow + "/repair", "repair", intervene(protocol.Repair), operate},
 		{"POST " + run + "/repair", "repair", intervene(protocol.Repair), operate},
-		{"GET " + workflow + "/debug", "debug_workflow", get(debug), operate},
-		{"GET " + run + "/debug", "debug_workflow", get(debug), operate},
+		{"POST " + workflow + "/archive", "archive", intervene(protocol.Archive), operate},
+		{"POST " + run + "/archive", "archive", intervene(protocol.Archive), operate},
+		{"GET " + workflow + "/debug", "debug_workflow", get(debug), read},
+		{"GET " + run + "/debug", "debug_workflow", get(debug), read},
 		{"POST " + run + "/redrive", "redrive", post(redrive), operate},
-		{"GET " + run + "/history/export", "", a.export, operate},
+		{"GET " + run + "/history/export", "", a.export, read},
 		{"POST " + remote.ImportPath, "import", get(a.importBundle), maintain},
 
 		{"POST " + ownWorkflow + "/pause", "", intervene(protocol.Pause), own},
@@ -107,13 +156,22 @@ func (a *API) routes() []route {
 		{"POST " + ownWorkflow + "/retry", "", intervene(protocol.Retry), own},
 		{"POST " + ownWorkflow + "/move", "", intervene(protocol.Move), own},
 		{"POST " + ownWorkflow + "/fork", "fork", post(fork), own},
+		{"POST /api/perdure/v1/batch", "", post(batch), own},
 
-		{"GET " + queue + "/build-ids", "", get(a.listBuildIDs), operate},
+		{"GET /api/workers", "", get(a.listWorkers), read},
+		{"GET /api/workers/{worker}", "", get(describeWorker), read},
+		{"DELETE /api/workers/{worker}", "", get(deregister), maintain},
+		{"GET /api/task-queues", "", get(listQueues), read},
+		{"GET " + queue, "", get(describeQueue), read},
+		{"GET " + queue + "/priority-fairness", "", get(describeFairness), read},
+		{"GET " + capsPath, "", get(listCaps), readOwn},
+		{"PUT " + capsPath, "", post(setCap), own},
+		{"GET " + queue + "/build-ids", "", get(a.listBuildIDs), read},
 		{"POST " + queue + "/build-ids/promote", "", changeBuildID(protocol.Promote), operate},
 		{"POST " + queue + "/build-ids/drain", "", changeBuildID(protocol.Drain), operate},
 		{"POST " + queue + "/build-ids/resume", "", changeBuildID(protocol.Undrain), operate},
-		{"GET /api/deployments", "", get(listDeployments), operate},
-		{"GET /api/deployments/{deployment...}", "", get(describeDeployment), operate},
+		{"GET /api/deployments", "", get(listDeployments), read},
+		{"GET /api/deployments/{deployment...}", "", get(describeDeployment), read},
 		{"POST /api/deployments/{deployment...}", "", post(changeDeployment), operate},
 
 		{"POST /api/worker/register", "", post(a.register), join},
@@ -144,7 +202,7 @@ func Patterns() []string {
 // noSuchRoute refuses in the shape that the callers of that part of the API need.
 func (a *API) noSuchRoute(w http.ResponseWriter, r *http.Request) {
 	shown := r.URL.Path
-	missing := route{access: access{global: true}, handle: func(*call) (reply, error) {
+	missing := route{access: access{scope: wholeServer}, handle: func(*call) (reply, error) {
 		return nil, refuse(http.StatusNotFound, "not_found", "this server has no route %.200s", shown)
 	}}
 	switch path := r.URL.EscapedPath(); {

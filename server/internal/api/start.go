@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"unicode/utf8"
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/perdure-dev/perdure/internal/avro"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
@@ -25,9 +27,7 @@ type startRequest struct {
 	ExecutionTimeout *int64          `json:"execution_timeout_seconds"`
 	RunTimeout       *int64          `json:"run_timeout_seconds"`
 
-	Priority       unserved `json:"priority"`
-	FairnessKey    unserved `json:"fairness_key"`
-	FairnessWeight unserved `json:"fairness_weight"`
+	placement
 
 	// The protocol has never had these, though callers used to other engines send them.
 	RequestID                unserved `json:"request_id"`
@@ -58,9 +58,7 @@ func (in *startRequest) read(p *problems) protocol.StartRequest {
 		request.Labels = p.value("visibility_labels", in.Labels)
 	}
 	p.oneOf("payload_codec", cmp.Or(in.PayloadCodec, history.Codec), history.Codec)
-	p.unserved("priority", in.Priority)
-	p.unserved("fairness_key", in.FairnessKey)
-	p.unserved("fairness_weight", in.FairnessWeight)
+	request.Placement = in.placement.read(p)
 	p.unserved("request_id", in.RequestID)
 	p.unserved("idempotency_key", in.IdempotencyKey)
 	p.unserved("retry_policy", in.RetryPolicy)
@@ -68,6 +66,38 @@ func (in *startRequest) read(p *problems) protocol.StartRequest {
 	p.unserved("workflow_run_timeout", in.WorkflowRunTimeout)
 	p.unserved("workflow_task_timeout", in.WorkflowTaskTimeout)
 	return request
+}
+
+type placement struct {
+	Priority *int64 `json:"priority"`
+	Fairness string `json:"fairness_key,omitempty"`
+	Weight   *int64 `json:"fairness_weight"`
+}
+
+func (in placement) read(p *problems) history.Placement {
+	read := history.Placement{Key: p.optionalName("fairness_key", in.Fairness), Weight: int(p.between("fairness_weight", in.Weight, 1, protocol.MaxWeight, 0))}
+	if in.Priority != nil {
+		read.Priority = history.PriorityOf(int(p.between("priority", in.Priority, 0, history.LastRank, 0)))
+	}
+	return read
+}
+
+func placementOf(p history.Placement) placement {
+	return placement{new(int64(p.Priority.Rank())), p.Key, new(int64(max(p.Weight, 1)))}
+}
+
+// traceContext returns a run's context that lets Go workers go on with the caller's trace, if it has one.
+func (c *call) traceContext() history.Payload {
+	entries := map[string][]byte{}
+	for _, name := range []string{"traceparent", "tracestate"} {
+		if value := c.r.Header.Get(name); value != "" && len(value) <= 512 && utf8.ValidString(value) {
+			entries[name] = avro.Text(value)
+		}
+	}
+	if entries["traceparent"] == nil {
+		return nil
+	}
+	return avro.MapOf(entries)
 }
 
 func (p *problems) timeouts(execution, run *int64) history.Terms {
@@ -88,7 +118,7 @@ func start(c *call, in *startRequest) (out startReply, err error) {
 	if err := c.err(); err != nil {
 		return out, err
 	}
-	c.block.WorkflowID = request.WorkflowID
+	c.block.WorkflowID, request.Context = request.WorkflowID, c.traceContext()
 	if err := c.requireTakers(request.Queue); err != nil {
 		return out, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/payload"
 	"github.com/perdure-dev/perdure/internal/remote"
+	"github.com/perdure-dev/perdure/server/internal/auth"
 )
 
 var sha256Text = regexp.MustCompile(`^[0-9a-f]{64}$`)
@@ -48,7 +49,7 @@ func (a *API) upload(c *call) (out uploadReply, err error) {
 	if err := cmp.Or(err, badCompletion); err != nil {
 		return out, err
 	}
-	if completion != nil && c.roles&worker == 0 {
+	if completion != nil && !c.caller.Has(auth.Worker) {
 		return out, payloadRefusalAs(http.StatusForbidden, payload.Unauthorized, "only a worker may send "+completionHeader)
 	}
 	text := patientReader{c, a.config.TransferTimeout}

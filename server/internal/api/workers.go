@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/http"
 	"regexp"
 	"slices"
@@ -23,9 +24,11 @@ type registerRequest struct {
 	Workflows  list[string] `json:"supported_workflow_types"`
 	Activities list[string] `json:"supported_activity_types"`
 
-	Capabilities list[string]                               `json:"capabilities"`
-	Contracts    object[map[string]object[commandContract]] `json:"workflow_command_contracts"`
-	Fingerprints object[map[string]string]                  `json:"workflow_definition_fingerprints"`
+	WorkflowSlots int                                        `json:"max_concurrent_workflow_tasks"`
+	ActivitySlots int                                        `json:"max_concurrent_activity_tasks"`
+	Capabilities  list[string]                               `json:"capabilities"`
+	Contracts     object[map[string]object[commandContract]] `json:"workflow_command_contracts"`
+	Fingerprints  object[map[string]string]                  `json:"workflow_definition_fingerprints"`
 }
 
 // workerTerms is in every reply about a worker. Without the interval, Python
@@ -55,6 +58,7 @@ func (a *API) register(c *call, in *registerRequest) (out registerReply, err err
 		Workflows:  c.names("supported_workflow_types", in.Workflows),
 		Activities: c.names("supported_activity_types", in.Activities),
 	}
+	w.Slots = [2]int{protocol.WorkflowTask: in.WorkflowSlots, protocol.ActivityTask: in.ActivitySlots}
 	w.Contracts, w.Interval = in.contracts(&c.problems, w.Workflows), a.config.HeartbeatInterval
 	for _, workflow := range w.Workflows {
 		if fingerprint := in.Fingerprints.orZero()[workflow]; fingerprint != "" {
@@ -75,8 +79,25 @@ func (a *API) register(c *call, in *registerRequest) (out registerReply, err err
 	}, nil
 }
 
+// A load is what a worker says of itself, which is shown as it came.
+type load struct {
+	Slots   json.RawMessage `json:"task_slots"`
+	Process json.RawMessage `json:"process_metrics"`
+}
+
+// report returns nil if there is too little or too much to keep.
+func (l load) report() []byte {
+	const limit = 4 << 10
+	if size := len(l.Slots) + len(l.Process); size == 0 || size > limit {
+		return nil
+	}
+	text, _ := json.Marshal(l) // it has just been read as JSON
+	return text
+}
+
 type heartbeatRequest struct {
 	WorkerID string `json:"worker_id"`
+	load
 }
 
 type heartbeatReply struct {
@@ -89,7 +110,7 @@ func (a *API) heartbeat(c *call, in *heartbeatRequest) (out heartbeatReply, err 
 	if err := c.err(); err != nil {
 		return out, err
 	}
-	registered, err := c.namespace.Touch(c.ctx, id)
+	registered, err := c.namespace.Touch(c.ctx, id, in.report())
 	if err == nil && !registered {
 		err = notRegistered(http.StatusNotFound, "worker_not_registered", id)
 	}
