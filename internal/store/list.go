@@ -93,9 +93,9 @@ type sample struct {
 }
 
 func (l *listing) run(ctx context.Context) ([]ListedRun, error) {
-	paths := l.paths()
+	paths, err := l.paths(ctx)
 	if len(paths) == 0 {
-		return nil, nil
+		return nil, err
 	} else if len(paths) == 1 {
 		return l.fetch(ctx, paths[0], l.low)
 	}

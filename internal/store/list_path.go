@@ -1,8 +1,10 @@
 package store
 
 import (
+	"context"
 	"fmt"
 	"slices"
+	"unicode"
 
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/visibility"
@@ -46,17 +48,17 @@ func ofRuns(where func(*params) string) stretch {
 }
 
 // paths returns none if nothing can match.
-func (l *listing) paths() (paths []path) {
+func (l *listing) paths(ctx context.Context) (paths []path, _ error) {
 	byState := l.byState()
 	if len(byState.stretches) == 0 {
-		return nil
+		return nil, nil
 	}
 	for _, c := range l.Conditions {
 		p := pathOf(c)
 		if len(p.stretches) == 0 {
 			continue
 		} else if c.Op == visibility.Equal && (c.Field == visibility.WorkflowID || c.Field == visibility.RunID) {
-			return []path{p}
+			return []path{p}, nil
 		}
 		if paths = append(paths, p); c.Field == visibility.Build && slices.Equal(l.Statuses, []protocol.Status{protocol.Running}) {
 			paths = append(paths, path{stretches: []stretch{ofRuns(func(args *params) string {
@@ -64,10 +66,42 @@ func (l *listing) paths() (paths []path) {
 			})}})
 		}
 	}
+	if p, helps, err := l.byKind(ctx); err != nil || helps && len(p.stretches) == 0 {
+		return nil, err
+	} else if helps {
+		paths = append(paths, p)
+	}
 	if len(l.Statuses) < len(protocol.Statuses) || !slices.ContainsFunc(paths, func(p path) bool { return p.ordered }) {
 		paths = append(paths, byState)
 	}
-	return paths
+	return paths, nil
+}
+
+// byKind has a stretch for each pair of a workflow and a queue that the filter allows. It steps
+// from pair to pair, as there are few, which spares every start the cost of a second index.
+func (l *listing) byKind(ctx context.Context) (p path, helps bool, _ error) {
+	const maxPairs, maxStretches = 1000, 200
+	const next = `SELECT workflow, queue FROM perdure_runs WHERE namespace = $1 AND (workflow, queue) >= ($2, $3) ORDER BY workflow, queue LIMIT 1`
+	least, most := "", string(unicode.MaxRune)
+	for _, c := range l.Conditions {
+		helps = helps || c.Field == visibility.Workflow || c.Field == visibility.Queue
+		if c.Field == visibility.Workflow && c.Op == visibility.Equal && !c.Not {
+			least, most = slices.Min(c.Texts), slices.Max(c.Texts)
+		}
+	}
+	p.ordered = true
+	for from, pairs := [2]string{least, ""}, 0; helps && pairs < maxPairs && len(p.stretches) < maxStretches; pairs++ {
+		pair, err := first(collect(ctx, l.store, next, []any{l.Namespace, from[0], from[1]}, func(p *[2]string) []any { return []any{&p[0], &p[1]} }))
+		if pair == nil || pair[0] > most {
+			return p, true, err
+		}
+		if from = [2]string{pair[0], pair[1] + "\x01"}; l.Allows(visibility.Workflow, pair[0]) && l.Allows(visibility.Queue, pair[1]) {
+			p.stretches = append(p.stretches, ofRuns(func(args *params) string {
+				return "r.workflow = " + args.add(pair[0]) + " AND r.queue = " + args.add(pair[1])
+			}))
+		}
+	}
+	return p, false, nil
 }
 
 func (l *listing) byState() (p path) {
@@ -112,7 +146,7 @@ func pathOf(c visibility.Condition) (p path) {
 				}
 				return named + " AND " + compare("x.value", c, args)
 			}})
-		case c.Not, c.Field == visibility.StartTime:
+		case c.Not, c.Field == visibility.StartTime, c.Field == visibility.Workflow, c.Field == visibility.Queue:
 		case c.Field == visibility.RunID:
 			p.stretches = append(p.stretches, stretch{where: func(args *params) string { return "r.id = " + args.add(c.Runs[0].Key()) }})
 		default:

@@ -72,6 +72,13 @@ type Filter struct {
 	Text       string // in the workflow id or business key
 }
 
+// Allows reports whether a field that holds text may have that one.
+func (f *Filter) Allows(field Field, text string) bool {
+	return !slices.ContainsFunc(f.Conditions, func(c Condition) bool {
+		return c.Field == field && c.Not == (slices.Contains(c.Texts, text) || c.Op == Prefix && strings.HasPrefix(text, c.Texts[0]))
+	})
+}
+
 // A Condition is about a field or an attribute. A run that lacks it meets none, even with Not.
 type Condition struct {
 	Field     Field

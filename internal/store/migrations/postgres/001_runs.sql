@@ -28,8 +28,7 @@ CREATE TABLE perdure_runs (
 ) WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.02); -- room on its page spares an update the indexes
 CREATE UNIQUE INDEX perdure_runs_by_workflow_id ON perdure_runs (namespace, workflow_id, successor);
 CREATE INDEX perdure_runs_by_state ON perdure_runs (namespace, status, reason, id);
-CREATE INDEX perdure_runs_by_workflow ON perdure_runs (namespace, workflow, id);
-CREATE INDEX perdure_runs_by_queue ON perdure_runs (namespace, queue, id);
+CREATE INDEX perdure_runs_by_workflow ON perdure_runs (namespace, workflow, queue, id);
 CREATE INDEX perdure_runs_by_business_key ON perdure_runs (namespace, business_key, id) WHERE business_key <> '';
 CREATE INDEX perdure_runs_by_build ON perdure_runs (namespace, build, id) WHERE build <> '';
 CREATE INDEX perdure_runs_by_closed_at ON perdure_runs (namespace, closed_at, id) WHERE closed_at > 0;

@@ -29,8 +29,7 @@ CREATE TABLE perdure_runs (
 CREATE UNIQUE INDEX perdure_runs_by_workflow_id ON perdure_runs (namespace, workflow_id, successor);
 -- A list merges the newest rows of each status and reason.
 CREATE INDEX perdure_runs_by_state ON perdure_runs (namespace, status, reason);
-CREATE INDEX perdure_runs_by_workflow ON perdure_runs (namespace, workflow);
-CREATE INDEX perdure_runs_by_queue ON perdure_runs (namespace, queue);
+CREATE INDEX perdure_runs_by_workflow ON perdure_runs (namespace, workflow, queue);
 CREATE INDEX perdure_runs_by_business_key ON perdure_runs (namespace, business_key) WHERE business_key <> '';
 CREATE INDEX perdure_runs_by_build ON perdure_runs (namespace, build) WHERE build <> '';
 CREATE INDEX perdure_runs_by_closed_at ON perdure_runs (namespace, closed_at) WHERE closed_at > 0;
