@@ -12,8 +12,9 @@ import (
 // A server is a process that listens on loopback. What it prints is dropped
 // unless it fails to start.
 type server struct {
-	address string
-	process *exec.Cmd
+	address  string
+	process  *exec.Cmd
+	launched time.Time
 }
 
 // startServer returns once the command, given a free port, accepts connections.
@@ -28,7 +29,7 @@ func startServer(ctx context.Context, dir string, command func(host, port string
 		return nil, err
 	}
 	defer log.Close()
-	s := &server{address, command(host, port)}
+	s := &server{address, command(host, port), time.Now()}
 	s.process.Stdout, s.process.Stderr = log, log
 	if err := s.process.Start(); err != nil {
 		return nil, err
