@@ -7,7 +7,7 @@ import (
 
 // A standalone activity is the only step of a run that has no code, and closes with its outcome.
 
-func (s *State) isHost() bool { return s.started.Activity != "" }
+func (s *State) isHost() bool { return s.started != nil && s.started.Activity != "" }
 
 func (s *State) requireCode() error {
 	if s.isHost() {
