@@ -13,7 +13,7 @@ import (
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
-var alwaysInline = []string{"Memo", "Labels", "Context", "Progress", "Member.Key", "Attribute.Value", "Entries", "Merged"}
+var alwaysInline = []string{"Memo", "Labels", "Context", "Progress", "Member.Key", "Attribute.Value", "Entries", "Merged", "Plan.Spec", "Plan.Action"}
 
 var commands = []any{
 	&protocol.AcceptUpdate{}, &protocol.AdvanceCursor{}, &protocol.ApplySignal{}, &protocol.CancelStep{}, &protocol.CancelWorkflow{},

@@ -30,6 +30,7 @@ const (
 	conditionKeys = " sequence condition_wait_id condition_key condition_definition_fingerprint timeout_seconds "
 	updateKeys    = identityKeys + " update_id update_name "
 	noteKeys      = " workflow_instance_id workflow_run_id requested_by reason "
+	planKeys      = " command_context spec action overlap_policy next_fire_at "
 )
 
 // contractKeys holds the payload keys that the Durable Workflow contract allows.
@@ -104,7 +105,18 @@ var contractKeys = map[string]string{
 	"MemoUpserted":             "sequence entries merged",
 	"SearchAttributesUpserted": "sequence attributes merged",
 
-	"RepairRequested": identityKeys + "command_type outcome",
+	"RepairRequested":  identityKeys + "command_type outcome",
+	"ArchiveRequested": identityKeys + "command_type outcome reason",
+	"WorkflowArchived": identityKeys + "archive_command_id reason",
+
+	"ScheduleCreated":        planKeys,
+	"ScheduleUpdated":        planKeys + "changed_fields",
+	"SchedulePaused":         "command_context reason paused_at",
+	"ScheduleResumed":        "command_context next_fire_at",
+	"ScheduleDeleted":        "command_context reason deleted_at",
+	"ScheduleTriggerSkipped": "command_context reason skipped_trigger_count last_skipped_at",
+	"ScheduleTriggered": `command_context workflow_instance_id workflow_run_id schedule_id schedule_ulid cron_expression timezone
+		overlap_policy effective_overlap_policy outcome trigger_number occurrence_time`,
 }
 
 const (

@@ -65,3 +65,15 @@ func TestSizeCountsWhatUsersSend(t *testing.T) {
 		}
 	}
 }
+
+func TestSenderIsWhoeverAsked(t *testing.T) {
+	for _, e := range samples() {
+		want := ""
+		if by := reflect.ValueOf(e.Body).Elem().FieldByName("By"); by.Kind() == reflect.String {
+			want = by.String()
+		}
+		if got := e.Sender(); got != want {
+			t.Errorf("the sender of %v is %q, want %q", e.Body.Type(), got, want)
+		}
+	}
+}

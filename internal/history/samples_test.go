@@ -20,7 +20,7 @@ const epoch Time = 1_767_225_600_000_000 // 2026-01-01
 var sampleRun = Run{WorkflowID: "order-42", RunID: NewRunID(FirstKey(epoch), 0x0123456789abcdef)}
 
 // samples returns an event of every type with every field set, among sparser
-// forms. Add to the end of [repairSamples] only: the golden files pin each by position.
+// forms. Add to the end of [operationSamples] only: the golden files pin each by position.
 func samples() []Event {
 	var (
 		value   = Payload("\xc3\x01value")
@@ -58,7 +58,7 @@ func samples() []Event {
 		childRun = ChildRun{RunID: other, Number: 2}
 	)
 
-	return number(slices.Concat([]Body{
+	earlier := slices.Concat([]Body{
 		&WorkflowStarted{Workflow: "place-order", Queue: "orders", Input: value},
 		&WorkflowCompleted{Result: value},
 		&WorkflowFailed{Failure: failure},
@@ -128,7 +128,7 @@ func samples() []Event {
 		&ChildRunTerminated{ChildFailure{detached, childRun, traced, "terminated"}},
 		&ParentClosePolicyApplied{WorkflowID: "parcel-7", RunID: other, Policy: RequestCancel, Reason: "its parent closed as failed"},
 		&FailureHandled{Step: 2, Failure: 9, Category: "child_workflow", Class: "Declined", Message: "card declined", Child: &other},
-		&CooperativeCancellationRequested{why, epoch.Add(10 * time.Minute)},
+		&CooperativeCancellationRequested{Cancellation: why, Deadline: epoch.Add(10 * time.Minute)},
 		&SelectionResolved{Selected: selected, Failed: true, Event: 9, EventType: TypeActivityFailed},
 		&SelectionOperationCancelled{selected},
 		&StepCancelRequested{Step: 6, Target: 2},
@@ -146,7 +146,8 @@ func samples() []Event {
 		&SelectionResolved{Selected: selected, Event: 9, EventType: TypeTimerFired},
 	}, messageSamples(terms, traced, raced, detached, link, deadlines), []Body{
 		&ActivityScheduled{ActivityRef: grouped, Queue: "stock", Input: value, Retry: &listed, Site: "shop.go:10", Timeouts: timeouts, Topic: `store "cart" "7"`},
-	}, repairSamples(terms, link, deadlines))...)
+	}, repairSamples(terms, link, deadlines))
+	return number(append(earlier, operationSamples(earlier, link)...)...)
 }
 
 func number(bodies ...Body) []Event {
