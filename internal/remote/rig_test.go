@@ -78,7 +78,7 @@ func (t *rig) refused(err error, code protocol.Code, saying string) {
 func encode(value any) []byte { return must(encoding.Marshal(value)) }
 
 func serving(engine protocol.Engine) http.HandlerFunc {
-	return hosting(Host{Engine: engine, AsClient: true, AsWorker: true})
+	return hosting(Host{Engine: engine, AsClient: true, AsWorker: true, AsAdmin: true})
 }
 
 func hosting(host Host) http.HandlerFunc {

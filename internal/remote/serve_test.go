@@ -149,7 +149,7 @@ func FuzzServe(f *testing.F) {
 
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var log strings.Builder
-		host := Host{Engine: noNilCommands{namespace}, AsClient: true, AsWorker: true, Draining: drained, Logger: slog.New(slog.NewTextHandler(&log, nil))}
+		host := Host{Engine: noNilCommands{namespace}, AsClient: true, AsWorker: true, AsAdmin: true, Draining: drained, Logger: slog.New(slog.NewTextHandler(&log, nil))}
 		if _ = Serve(t.Context(), httptest.NewRecorder(), body, host); log.Len() > 0 {
 			t.Fatal(log.String())
 		}
