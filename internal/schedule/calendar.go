@@ -152,6 +152,9 @@ func (e cronEntry) next(after time.Time, zone *time.Location) time.Time {
 	}
 	for within := after; ; {
 		start, end := within.In(zone).ZoneBounds()
+		if !end.IsZero() && !end.After(within) { // past a zone's table, package time ends a leap year a day early
+			end = end.Add(24 * time.Hour)
+		}
 		offset := offsetAt(within)
 		wall := e.wall.Next(after.Add(offset).UTC())
 		switch at := wall.Add(-offset); {
