@@ -21,6 +21,7 @@ import (
 	"github.com/perdure-dev/perdure/internal/avro"
 	"github.com/perdure-dev/perdure/internal/dbtest"
 	"github.com/perdure-dev/perdure/internal/engine"
+	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
@@ -185,9 +186,10 @@ func (d deployment) fill() {
 	start("parent")
 	stop()
 
-	// A signal stays in the inbox while an official worker has the run.
+	// A signal stays in the inbox while an official worker has the run, whose lease spends a rate.
 	served, err := core.Served(d.ctx, protocol.DefaultNamespace)
 	must(t, err)
+	must(t, errOf(served.SetCap(d.ctx, protocol.Cap{Workflows: true, Rate: 1000})))
 	must(t, served.Register(d.ctx, &store.Worker{ID: "python", Queue: "default"}))
 	start("leased", "new")
 	for taken := ""; taken != "leased"; {
@@ -201,8 +203,9 @@ func (d deployment) fill() {
 	// An answer that nobody here waits for is left for other engines.
 	must(t, errOf(served.Answer(d.ctx, protocol.Answer{ID: "late", Result: []byte(avro.NullFrame)})))
 
-	_, err = core.CreateNamespace(d.ctx, &store.Namespace{Name: "other", Description: "Ünïcode\tand \\N"})
-	must(t, err)
+	must(t, errOf(served.PutNamespace(d.ctx, protocol.NamespaceRequest{Name: "other", Description: new("Ünïcode\tand \\N")})))
+	must(t, errOf(served.SetAttribute(d.ctx, protocol.AttributeDefinition{Name: tier.Name, Type: history.AttributeKeyword})))
+	must(t, reach.Schedule(d.ctx, d.client, flow.Schedule{ID: "once", Every: time.Hour, MaxRuns: 1}, "scheduled"))
 
 	d.fillPayloads()
 	must(t, errOf(d.client.RollOut(d.ctx, flow.Rollout{Change: flow.PromoteBuild, Queue: "pinned", Build: "v1", Force: true})))
@@ -257,13 +260,21 @@ func (d deployment) finish() {
 	runs, err := (*engine.Engine)(d.Engine).InProcess(protocol.DefaultNamespace).List(d.ctx, protocol.ListRequest{WorkflowID: "repeated", Limit: 10})
 	must(d.t, err)
 	equal(d.t, 2, len(runs.Runs))
-	runs, err = (*engine.Engine)(d.Engine).InProcess(protocol.DefaultNamespace).List(d.ctx, protocol.ListRequest{WorkflowID: "keyed", Limit: 1})
+	runs, err = (*engine.Engine)(d.Engine).InProcess(protocol.DefaultNamespace).List(d.ctx, protocol.ListRequest{Query: "Tier = gold", Limit: 1})
 	must(d.t, err)
 	equal(d.t, 1, len(runs.Runs[0].Attributes))
 	pinned := protocol.StartRequest{WorkflowID: "pinned", Workflow: reach.Name, Queue: "pinned", Input: avro.List()}
 	started, err := (*engine.Engine)(d.Engine).InProcess(protocol.DefaultNamespace).Start(d.ctx, pinned)
 	must(d.t, err)
 	equal(d.t, "v1", started.Build)
+
+	time.Sleep(time.Hour)
+	fired, err := reach.Result(d.ctx, d.client, "once-20000101T010000Z")
+	must(d.t, err)
+	equal(d.t, "new new", fired)
+	audit, err := (*engine.Engine)(d.Engine).InProcess(protocol.DefaultNamespace).ScheduleHistory(d.ctx, protocol.ScheduleHistoryRequest{ID: "once", Limit: 10})
+	must(d.t, err)
+	equal(d.t, 3, len(audit.Events)) // created, triggered and deleted
 }
 
 func dump(t *testing.T, db dbtest.DB) []string {
