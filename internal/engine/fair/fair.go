@@ -17,7 +17,8 @@ import (
 const (
 	// window is how many keys take turns at a time. With more, each leaves it once it has had its weight.
 	window = 8
-	// maxPassedOver bounds the keys at their cap that one choice looks at.
+	// maxPassedOver bounds the keys at their cap that one choice looks at, in each priority.
+	// It then goes on to the next, which would otherwise wait for as long as they stayed there.
 	maxPassedOver = 256
 	maxRotas      = 10_000
 )
@@ -93,7 +94,8 @@ func (r *Rotas) Choose(request Request) (Choice, error) {
 		line := request.Lines[0]
 		key := rotaKey{line.Namespace, line.Queue, line.Kind, first.priority}
 		before, _ := r.rotas.Get(key)
-		if r.rotas.Add(key, c.serve(first.priority, before)); c.done() {
+		r.rotas.Add(key, c.serve(first.priority, before))
+		if c.Unfinished, c.passedOver = c.Unfinished || c.passedOver >= maxPassedOver, 0; c.done() {
 			break
 		}
 		first = c.laneAfter(front(first.priority+1, ""))
@@ -104,7 +106,6 @@ func (r *Rotas) Choose(request Request) (Choice, error) {
 	for _, l := range c.lines {
 		c.More = append(c.More, c.err != nil || len(c.Tasks) == c.Limit && !l.exhausted())
 	}
-	c.Unfinished = c.passedOver >= maxPassedOver
 	return c.Choice, c.err
 }
 
