@@ -23,7 +23,7 @@ func (n *Namespace) Snapshot(ctx context.Context, ref protocol.RunRef) (snapshot
 
 // Import implements [protocol.Engine].
 func (n *Namespace) Import(ctx context.Context, r protocol.ImportRequest) (reply protocol.ImportReply, err error) {
-	if err := n.engine.Admit(admission.New); err != nil {
+	if err := n.allow(ctx, admission.New); err != nil {
 		return reply, err
 	}
 	b, err := bundle.Read(bytes.NewReader(r.Bundle), bundle.Trust{Key: r.SigningKey, RequireSignature: r.RequireSignature})

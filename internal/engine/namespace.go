@@ -50,6 +50,14 @@ func (e *Engine) Served(ctx context.Context, namespace string) (*Namespace, erro
 	return &Namespace{engine: e, name: namespace}, nil
 }
 
+// checkExists is needed because a client in this process outlives the deletion of its namespace.
+func (n *Namespace) checkExists(ctx context.Context) error {
+	if found, err := n.engine.Served(ctx, n.name); found == nil {
+		return cmp.Or(err, noSuchNamespace(n.name))
+	}
+	return nil
+}
+
 // key admits a request about one workflow.
 func (n *Namespace) key(workflowID string) (kernel.Key, error) {
 	if n.engine.running.Err() != nil {

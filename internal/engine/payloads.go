@@ -23,6 +23,14 @@ func (e *Engine) Payloads() *payload.Service { return e.payloads }
 // Admit refuses work that storage has no room for.
 func (e *Engine) Admit(work admission.Work) error { return e.gate.Admit(work, e.clock) }
 
+// allow also refuses new work once the namespace has been deleted.
+func (n *Namespace) allow(ctx context.Context, work admission.Work) error {
+	if err := n.engine.Admit(work); err != nil || work != admission.New {
+		return err
+	}
+	return n.checkExists(ctx)
+}
+
 // Fetch implements [protocol.Engine].
 func (n *Namespace) Fetch(ctx context.Context, r history.Reference) (history.Payload, error) {
 	value, err := n.engine.payloads.Load(ctx, n.name, r)
@@ -41,7 +49,7 @@ func (e *Engine) payloadError(ctx context.Context, err error) error {
 // history, or a reference that its commit can claim.
 func (n *Namespace) takeIn(ctx context.Context, work admission.Work, values []*history.Payload) error {
 	e := n.engine
-	err := e.Admit(work)
+	err := n.allow(ctx, work)
 	for _, value := range values {
 		if err != nil || !payload.Concerns(*value) {
 			continue
@@ -69,7 +77,7 @@ func (n *Namespace) verify(ctx context.Context, values history.Values) error {
 
 func (tx transaction) takeIn(ctx context.Context, values history.Values) error {
 	e := tx.namespace.engine
-	err := e.Admit(admission.New)
+	err := tx.namespace.allow(ctx, admission.New)
 	for _, value := range values.All() {
 		if err == nil && payload.Concerns(*value) && !value.IsReference() { // a reference is from an earlier try
 			*value, err = e.payloads.OffloadIn(ctx, tx.Tx, tx.namespace.name, *value)

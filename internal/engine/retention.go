@@ -35,10 +35,11 @@ func (e *Engine) runChores(ctx context.Context) {
 // tidy returns when it should be called again, or zero. It leaves a long backlog for the next round,
 // so that one namespace cannot keep the others waiting.
 func (e *Engine) tidy(ctx context.Context, t *tenant) (next history.Time, _ error) {
+	writable := e.Admit(admission.Finishing) == nil
 	switch settled := t.DeletedAt.Add(settleDeletion); {
 	case t.DeletedAt == 0 && t.retention == 0:
 		return 0, nil
-	case e.Admit(admission.Finishing) != nil:
+	case !writable:
 		return e.now().Add(cleanEvery), nil
 	case t.DeletedAt != 0 && settled > e.now():
 		return settled, nil

@@ -29,7 +29,7 @@ func (n *Namespace) ReadStore(ctx context.Context, r protocol.ReadStoreRequest) 
 		case r.Initial == nil:
 			return none, protocol.NoSuchStore.Errorf("no store %q has the id %q", r.Name, r.ID)
 		}
-		if err = n.admit(ctx, admission.Finishing, &r); err == nil {
+		if err = cmp.Or(n.admit(ctx, admission.Finishing, &r), n.checkExists(ctx)); err == nil {
 			created := protocol.StoreInfo{StoreKey: r.StoreKey, Revision: protocol.Revision{Instance: ulid.Make().String(), Version: 1}, UpdatedAt: e.now()}
 			err = e.storeError(ctx, e.store.CreateStore(ctx, n.name, protocol.StoreState{StoreInfo: created, State: r.Initial}))
 		}
