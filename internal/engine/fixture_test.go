@@ -66,13 +66,22 @@ func (f *fixture) restart() {
 	*f = *open(f.t, f.where)
 }
 
+// beside opens a second engine on the database. Each hears the other's news.
+func (f *fixture) beside() *fixture {
+	f.t.Helper()
+	other := open(f.t, f.where)
+	f.db.peer.Store(other.db)
+	other.db.peer.Store(f.db)
+	return other
+}
+
 // skip sets the clock forward.
 func (f *fixture) skip(d time.Duration) { f.skipped.Add(int64(d)) }
 
 // inNewNamespace returns the same engine, as another tenant sees it.
 func (f *fixture) inNewNamespace(name string) *fixture {
 	f.t.Helper()
-	_, err := f.engine.CreateNamespace(f.ctx, &store.Namespace{Name: name})
+	_, err := f.PutNamespace(f.ctx, protocol.NamespaceRequest{Name: name})
 	must(f.t, err)
 	other := *f
 	other.Namespace, err = f.engine.Served(f.ctx, name)
@@ -129,12 +138,13 @@ func (f *fixture) wantHistory(id string, want ...string) {
 }
 
 // A database counts commits and queries, can hold up commits, and passes on news
-// only when told to.
+// only to its peer or when told to.
 type database struct {
 	store.Driver
 	commits, queries, rows, execs atomic.Int64
 	transactions                  atomic.Int64
 	listener                      atomic.Pointer[store.Listener]
+	peer                          atomic.Pointer[database]
 	gate                          atomic.Pointer[func()] // called before each commit
 	hidesMessages, hidesWakeups   atomic.Bool
 	// instead, if set, stands in for the next commit that writes to a store.
@@ -146,6 +156,7 @@ func (db *database) Commit(ctx context.Context, writes []*store.Write) error {
 		(*gate)()
 	}
 	db.commits.Add(1)
+	defer func() { db.Announce(store.NewsOf(writes)) }()
 	if store.IsGuarded(writes) {
 		if instead := db.instead.Swap(nil); instead != nil {
 			return (*instead)(func() error { return db.Driver.Commit(ctx, writes) })
@@ -176,6 +187,12 @@ func (db *database) Transact(ctx context.Context, lock string, work func(context
 }
 
 func (db *database) Watch(_ context.Context, listener store.Listener) { db.listener.Store(&listener) }
+
+func (db *database) Announce(news store.News) {
+	if peer := db.peer.Load(); peer != nil {
+		(*peer.listener.Load()).Hear(news)
+	}
+}
 
 func (db *database) hint(news store.News) {
 	(*db.listener.Load()).Hear(news)

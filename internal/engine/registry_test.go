@@ -31,7 +31,7 @@ func (f *fixture) wantWorker(id string, want *store.Worker) {
 
 func (f *fixture) heartbeat(id string) (registered bool) {
 	f.t.Helper()
-	registered, err := f.Touch(f.ctx, id)
+	registered, err := f.Touch(f.ctx, id, nil)
 	must(f.t, err)
 	return registered
 }
@@ -150,9 +150,7 @@ func TestNamespacesShareNothing(t *testing.T) {
 			t.Fatalf("got %v, %v for a namespace that was never created", served, err)
 		}
 		tenant := f.inNewNamespace("tenant")
-		if created, err := f.engine.CreateNamespace(f.ctx, &store.Namespace{Name: "tenant"}); created || err != nil {
-			t.Errorf("got %v, %v for a name that is taken", created, err)
-		}
+		wantError(t, protocol.Exists, errOf(f.PutNamespace(f.ctx, protocol.NamespaceRequest{Name: "tenant", Mode: protocol.OnlyCreate})))
 		f.wantWorker("w", f.register("w"))
 		f.start(order("a"))
 		tenant.wantWorker("w", nil)

@@ -28,7 +28,12 @@ func (f *fixture) clientOf(namespace string) *flow.Client {
 
 // work runs a Go worker until stop is called or the test ends.
 func work(t testing.TB, client *flow.Client, cacheSize int, handle func(*flow.Worker)) (stop func()) {
-	worker := flow.NewWorker(client, flow.WorkerConfig{CacheSize: cacheSize, Logger: slog.New(slog.DiscardHandler)})
+	return workWith(t, client, flow.WorkerConfig{CacheSize: cacheSize}, handle)
+}
+
+func workWith(t testing.TB, client *flow.Client, config flow.WorkerConfig, handle func(*flow.Worker)) (stop func()) {
+	config.Logger = slog.New(slog.DiscardHandler)
+	worker := flow.NewWorker(client, config)
 	handle(worker)
 	ctx, cancel := context.WithCancel(context.Background())
 	stopped := make(chan error)
