@@ -167,7 +167,7 @@ func (w *world) must(err error) {
 
 func (w *world) equal(got, want any, options ...cmp.Option) {
 	w.Helper()
-	if diff := cmp.Diff(want, got, options...); diff != "" {
+	if diff := cmp.Diff(want, got, cmp.Options(options), cmp.AllowUnexported(flow.Summary{})); diff != "" {
 		w.Fatalf("(-want +got):\n%s", diff)
 	}
 }
