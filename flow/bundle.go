@@ -61,5 +61,5 @@ func (c *Client) Import(ctx context.Context, file io.Reader, options ImportOptio
 	if err != nil {
 		return Imported{}, err
 	}
-	return Imported{RunRef{reply.WorkflowID, reply.RunID.String()}, reply.Status == protocol.AlreadyImported, reply.Warnings}, nil
+	return Imported{RunRef{reply.WorkflowID, reply.RunID.String()}, reply.Status == protocol.AlreadyImported, append([]string(nil), reply.Warnings...)}, nil
 }

@@ -75,7 +75,11 @@ func carryOn(from, to *world) {
 	to.equal(result[[]string](to), []string{"served", "paid a", "slept", "large signal", "large value"})
 	to.closedAs(id, flow.StatusCompleted, 10*time.Second)
 	to.equal([]any{ran.all(), to.describe().UnhandledSignals}, []any{[]string{"load"}, []string(nil)})
-	to.equal(to.interventions(id), []string{"ada paused", "ada imported", "ada resumed"})
+	importer := "ada"
+	if to.remote { // of this world's calls, only an import passes through a real server
+		importer = "admin (ada)"
+	}
+	to.equal(to.interventions(id), []string{"ada paused", importer + " imported", "ada resumed"})
 	s.saw(to, 2, 1)
 	p.saw(to, "perform lookup", 1)
 
