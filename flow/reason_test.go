@@ -22,12 +22,15 @@ func TestEachReasonIsDescribedAndListed(t *testing.T) {
 			flow.ReasonParked:   func(*flow.Context) error { panic("boom\x00\xff") },
 			flow.ReasonNoWorker: func(ctx *flow.Context) error { return errOf(serviceCall.Call(ctx, flow.None{})) },
 			flow.ReasonRetrying: func(ctx *flow.Context) error { return errOf(flow.Step(ctx, "call", new(service).call, hourly)) },
-			flow.ReasonWorking:  func(ctx *flow.Context) error { return errOf(flow.Step(ctx, "work", untilCancelled)) },
-			flow.ReasonEffect:   func(ctx *flow.Context) error { return errOf(charging(hanging.effect())(ctx)) },
-			flow.ReasonStore:    func(ctx *flow.Context) error { return errOf(taking(ctx)) },
-			flow.ReasonChild:    func(ctx *flow.Context) error { return errOf(nap.Call(ctx, time.Hour)) },
-			flow.ReasonSignal:   func(ctx *flow.Context) error { return errOf(proceed.ReceiveWithin(ctx, time.Hour)) },
-			flow.ReasonTimer:    func(ctx *flow.Context) error { return flow.Sleep(ctx, time.Hour) },
+			flow.ReasonWorking:  func(ctx *flow.Context) error { return errOf(charging(hanging.effect())(ctx)) },
+			flow.ReasonEffect: func(ctx *flow.Context) error { // which the one above is performing
+				_ = flow.Sleep(ctx, time.Second)
+				return errOf(charging(hanging.effect())(ctx))
+			},
+			flow.ReasonStore:  func(ctx *flow.Context) error { return errOf(taking(ctx)) },
+			flow.ReasonChild:  func(ctx *flow.Context) error { return errOf(nap.Call(ctx, time.Hour)) },
+			flow.ReasonSignal: func(ctx *flow.Context) error { return errOf(proceed.ReceiveWithin(ctx, time.Hour)) },
+			flow.ReasonTimer:  func(ctx *flow.Context) error { return flow.Sleep(ctx, time.Hour) },
 		}
 		details := map[flow.Reason]string{
 			flow.ReasonPaused: "ada", flow.ReasonLimit: "limit of 20 events", flow.ReasonParked: "boom",
