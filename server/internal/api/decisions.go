@@ -109,7 +109,7 @@ func (d *decision) scheduleActivity(p *problems) protocol.Command {
 		Queue:       p.optionalName("queue", d.Queue),
 		Input:       p.payload("arguments", d.Arguments, noArguments),
 		Retry:       d.RetryPolicy.fields.read(p),
-		Placement:   d.placement.read(p),
+		Placement:   d.place(p),
 		Timeouts: history.Timeouts{
 			ScheduleToStart: p.duration("schedule_to_start_timeout", d.ScheduleToStart, 1),
 			StartToClose:    p.duration("start_to_close_timeout", d.StartToClose, 1),
@@ -121,7 +121,7 @@ func (d *decision) scheduleActivity(p *problems) protocol.Command {
 
 func (d *decision) startChild(p *problems) protocol.Command {
 	terms := p.timeouts(d.ExecutionTimeout, d.RunTimeout)
-	terms.Retry, terms.Placement = d.RetryPolicy.fields.read(p), d.placement.read(p)
+	terms.Retry, terms.Placement = d.RetryPolicy.fields.read(p), d.place(p)
 	return &protocol.StartChild{ChildWorkflowScheduled: history.ChildWorkflowScheduled{
 		ChildRef: history.ChildRef{Workflow: p.name("workflow_type", d.WorkflowType), Groups: d.groups(p)},
 		Queue:    p.optionalName("queue", d.Queue),

@@ -50,6 +50,9 @@ type operatorFigures struct {
 	} `json:"backlog"`
 	Workers struct {
 		Active int `json:"active_workers"`
+		Queues int `json:"active_worker_scopes"`
+		// No build is required of every worker. Without this, dw warns that none can take a task.
+		Suited int `json:"active_workers_supporting_required"`
 	} `json:"workers"`
 	Backend struct {
 		Supported bool `json:"supported"`
@@ -75,7 +78,7 @@ func operatorMetrics(c *call) (operatorReply, error) {
 	}
 	var oldest history.Time
 	for _, q := range fleet.Queues {
-		f.Workers.Active += q.Live
+		f.Workers.Active, f.Workers.Suited, f.Workers.Queues = f.Workers.Active+q.Live, f.Workers.Suited+q.Live, f.Workers.Queues+min(q.Live, 1)
 		for _, t := range q.Tasks {
 			f.Tasks.Ready, f.Tasks.Leased, f.Tasks.Expired, oldest = f.Tasks.Ready+t.Ready, f.Tasks.Leased+t.Leased, f.Tasks.Expired+t.Expired, history.Earliest(oldest, t.Oldest)
 		}

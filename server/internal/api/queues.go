@@ -96,7 +96,7 @@ func describeQueue(c *call) (out queueDetail, err error) {
 	workers, noWorkers := c.namespace.Workers(c.ctx, name)
 	leases, noLeases := c.namespace.Leases(c.ctx, name)
 	out.Pollers, out.Leases = each(workers, c.showWorker), each(leases, func(l store.Lease) leaseRow {
-		return leaseRow{l.RunID.StepID(l.Step), kindNames[min(l.Step, 1)], l.WorkflowID, l.RunID.String(), l.Worker, timeOf(l.ExpiresAt), time.Now().After(l.ExpiresAt.Std())}
+		return leaseRow{taskID(l.Lease), kindNames[min(l.Step, 1)], l.WorkflowID, l.RunID.String(), l.Worker, timeOf(l.ExpiresAt), time.Now().After(l.ExpiresAt.Std())}
 	})
 	return out, cmp.Or(noWorkers, noLeases)
 }

@@ -48,7 +48,7 @@ func (a scheduleAction) apply(p *problems, plan *protocol.Plan) {
 	}
 	given, terms := p.timeouts(cmp.Or(a.ExecutionTimeout, a.OldExecutionTimeout), cmp.Or(a.RunTimeout, a.OldRunTimeout)), &plan.Terms
 	terms.ExecutionTimeout, terms.RunTimeout = cmp.Or(given.ExecutionTimeout, terms.ExecutionTimeout), cmp.Or(given.RunTimeout, terms.RunTimeout)
-	terms.Placement = a.read(p).Or(terms.Placement)
+	terms.Placement = a.place(p).Or(terms.Placement)
 }
 
 func (in *scheduleRequest) apply(p *problems, plan *protocol.Plan) (err error) {

@@ -32,7 +32,7 @@ func (in *activityRequest) read(p *problems) protocol.StartRequest {
 		Queue: p.name("task_queue", cmp.Or(in.Queue, protocol.DefaultQueue)), Input: p.arguments("input", in.Input), IfTaken: protocol.Reject,
 		Tags: history.Tags{BusinessKey: p.optionalName("business_key", in.BusinessKey)},
 		Activity: &history.ActivityScheduled{
-			ActivityRef: history.ActivityRef{Name: p.name("activity_type", in.ActivityType)}, Retry: in.Retry.fields.read(p), Placement: in.placement.read(p),
+			ActivityRef: history.ActivityRef{Name: p.name("activity_type", in.ActivityType)}, Retry: in.Retry.fields.read(p), Placement: in.place(p),
 			Timeouts: history.Timeouts{
 				ScheduleToStart: p.duration("schedule_to_start_timeout_seconds", in.ScheduleToStart, 1),
 				StartToClose:    p.duration("start_to_close_timeout_seconds", in.StartToClose, 1),
@@ -84,16 +84,20 @@ func startActivity(c *call, in *activityRequest) (out activityRow, _ error) {
 	return c.showActivity(run.Summary, in.ActivityType), err
 }
 
-type activityDetail struct {
+type activityProgress struct {
 	activityRow
-	AttemptCount  int           `json:"attempt_count"`
-	Attempts      []attemptRow  `json:"attempts"`
-	Current       *attemptRow   `json:"current_attempt"`
-	CurrentID     optional      `json:"current_attempt_id"`
-	CurrentStatus optional      `json:"current_attempt_status"`
-	Codec         string        `json:"payload_codec"`
-	Result        envelope      `json:"result"`
-	Failure       *shownFailure `json:"failure"`
+	AttemptCount  int          `json:"attempt_count"`
+	Attempts      []attemptRow `json:"attempts"`
+	Current       *attemptRow  `json:"current_attempt"`
+	CurrentID     optional     `json:"current_attempt_id"`
+	CurrentStatus optional     `json:"current_attempt_status"`
+}
+
+type activityDetail struct {
+	activityProgress
+	Codec   string        `json:"payload_codec"`
+	Result  envelope      `json:"result"`
+	Failure *shownFailure `json:"failure"`
 }
 
 type attemptRow struct {
@@ -135,8 +139,14 @@ func describeActivity(c *call) (out activityDetail, _ error) {
 	} else if err != nil {
 		return out, err
 	}
+	progress, err := c.progressOf(d)
+	_, result, _ := c.preview(d.Outcome.Result)
+	return activityDetail{progress, history.Codec, result, showFailure(d.Outcome.Failure)}, err
+}
+
+func (c *call) progressOf(d protocol.Description) (activityProgress, error) {
 	attempts, err := c.attemptsOf(d)
-	out = activityDetail{activityRow: c.showActivity(d.Summary, d.Activity), Attempts: append([]attemptRow{}, attempts...), Codec: history.Codec}
+	out := activityProgress{activityRow: c.showActivity(d.Summary, d.Activity), Attempts: append([]attemptRow{}, attempts...)}
 	if len(attempts) > 0 {
 		out.Current = &attempts[len(attempts)-1]
 		out.AttemptCount, out.CurrentID, out.CurrentStatus = out.Current.Number, optional(out.Current.ID), optional(out.Current.Status)
@@ -144,15 +154,13 @@ func describeActivity(c *call) (out activityDetail, _ error) {
 	if d.Status == protocol.Running && !d.Leased() {
 		out.OwnStatus = "pending"
 	}
-	_, out.Result, _ = c.preview(d.Outcome.Result)
-	out.Failure = showFailure(d.Outcome.Failure)
 	return out, err
 }
 
 type activityList struct {
-	Activities []activityRow `json:"activities"`
-	Count      int           `json:"activity_count"`
-	Token      optional      `json:"next_page_token"`
+	Activities []activityProgress `json:"activities"`
+	Count      int                `json:"activity_count"`
+	Token      optional           `json:"next_page_token"`
 }
 
 func listActivities(c *call) (out activityList, _ error) {
@@ -161,13 +169,17 @@ func listActivities(c *call) (out activityList, _ error) {
 		return out, c.err()
 	}
 	page, err := c.namespace.List(c.ctx, request)
-	out = activityList{Activities: []activityRow{}, Token: optional(page.Next.Text())}
+	out = activityList{Activities: []activityProgress{}, Token: optional(page.Next.Text())}
 	for _, run := range page.Runs {
-		first, err := c.namespace.History(c.ctx, protocol.HistoryRequest{RunRef: run.RunRef, Limit: 1})
-		if err != nil && !errors.Is(err, protocol.NotFound) {
+		var row activityProgress
+		d, err := c.namespace.Describe(c.ctx, run.RunRef)
+		if err == nil {
+			row, err = c.progressOf(d)
+		}
+		if err == nil {
+			out.Activities = append(out.Activities, row)
+		} else if !errors.Is(err, protocol.NotFound) { // or else retention has just taken it
 			return out, err
-		} else if err == nil {
-			out.Activities = append(out.Activities, c.showActivity(run, first.Events[0].Body.(*history.WorkflowStarted).Activity))
 		}
 	}
 	out.Count = len(out.Activities)

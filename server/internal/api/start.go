@@ -58,7 +58,7 @@ func (in *startRequest) read(p *problems) protocol.StartRequest {
 		request.Labels = p.value("visibility_labels", in.Labels)
 	}
 	p.oneOf("payload_codec", cmp.Or(in.PayloadCodec, history.Codec), history.Codec)
-	request.Placement = in.placement.read(p)
+	request.Placement = in.place(p)
 	p.unserved("request_id", in.RequestID)
 	p.unserved("idempotency_key", in.IdempotencyKey)
 	p.unserved("retry_policy", in.RetryPolicy)
@@ -74,7 +74,7 @@ type placement struct {
 	Weight   *int64 `json:"fairness_weight"`
 }
 
-func (in placement) read(p *problems) history.Placement {
+func (in placement) place(p *problems) history.Placement {
 	read := history.Placement{Key: p.optionalName("fairness_key", in.Fairness), Weight: int(p.between("fairness_weight", in.Weight, 1, protocol.MaxWeight, 0))}
 	if in.Priority != nil {
 		read.Priority = history.PriorityOf(int(p.between("priority", in.Priority, 0, history.LastRank, 0)))
