@@ -112,7 +112,7 @@ func (o *serveOptions) serve(ctx context.Context, logTo io.Writer) (err error) {
 		return err
 	}
 	if o.Principals, err = readPrincipals(o.principals); err != nil {
-		return usagef("--principals: %w", err)
+		return usagef("--principals or DW_PRINCIPAL_TOKENS: %w", err)
 	}
 	listener, url, err := o.open(ctx)
 	if err != nil {

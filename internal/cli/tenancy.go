@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -41,20 +42,31 @@ func (d *defaults) applyTo(config *perdure.Config) {
 }
 
 // readPrincipals takes a list, or an object that has them by token. Its errors quote nothing, as that may be a token.
+// It refuses an unknown field, since a misspelt tenant would leave a token free of any.
 func readPrincipals(given string) (principals []server.Principal, _ error) {
 	text, err := readText(given, os.Stdin)
 	if err != nil || len(text) == 0 {
 		return nil, err
 	}
-	var byToken map[string]server.Principal
-	if json.Unmarshal(text, &principals) == nil {
-		return principals, nil
-	} else if json.Unmarshal(text, &byToken) != nil {
-		return nil, errors.New(`want JSON such as [{"token": "...", "subject": "ada", "roles": ["operator"], "tenant": "blue"}]`)
+	type entry struct {
+		server.Principal
+		Label, Claims any // the Durable Workflow server's, which mean nothing here
 	}
-	principals = nil
+	fits := func(into any) bool {
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		decoder.DisallowUnknownFields()
+		return json.Valid(text) && decoder.Decode(into) == nil
+	}
+	var listed []entry
+	var byToken map[string]entry
+	if !fits(&listed) && !fits(&byToken) {
+		return nil, errors.New(`want JSON such as [{"token": "...", "subject": "ada", "roles": ["operator"], "tenant": "blue"}], with no other fields`)
+	}
+	for _, e := range listed {
+		principals = append(principals, e.Principal)
+	}
 	for _, token := range slices.Sorted(maps.Keys(byToken)) {
-		p := byToken[token]
+		p := byToken[token].Principal
 		p.Token = token
 		principals = append(principals, p)
 	}
