@@ -4,52 +4,11 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"testing"
 
 	"github.com/perdure-dev/perdure/flow"
 	"github.com/perdure-dev/perdure/server"
 )
-
-// byRole gives each role a token that is its name.
-var byRole = server.Config{WorkerToken: "worker", OperatorToken: "operator", AdminToken: "admin"}
-
-func (r reply) isAdmitted() {
-	r.w.Helper()
-	if r.status == http.StatusUnauthorized || r.status == http.StatusForbidden {
-		r.w.Fatalf("%s: turned away: %v", r.origin, r.document)
-	}
-}
-
-func TestEachRouteAdmitsOnlyItsRoles(t *testing.T) {
-	inWorldWith(t, byRole, func(w *world) {
-		s := scene{run: w.as("operator").start("a"), worker: w.as("worker").register("k")}
-		s.workflow = s.worker.take("workflow")
-		s.activity.path = "/worker/activity-tasks/none"
-
-		for _, e := range endpoints {
-			call := func(c caller) reply { return c.send(e.method, s.pathOf(e), nil).wait() }
-			if e.roles == nil {
-				call(w.as("")).ok()
-				continue
-			}
-			w.writesNothing(func() {
-				// An unknown namespace and a bad version are not revealed first.
-				nosy := w.in("nowhere").with(controlVersion, "9").with(workerVersion, "9")
-				call(nosy.as("")).refused(401, e.words("unauthorized"))
-				for _, role := range anyRole {
-					if !slices.Contains(e.roles, role) {
-						call(w.as(role)).refused(403, "forbidden").has(obj{"role": role, "allowed_roles": e.roles})
-						call(nosy.as(role)).refused(403, "forbidden")
-					}
-				}
-			})
-			for _, role := range e.roles {
-				call(w.as(role)).isAdmitted()
-			}
-		}
-	})
-}
 
 func TestLoneTokenOpensEveryRoute(t *testing.T) {
 	inWorld(t, func(w *world) {

@@ -60,10 +60,20 @@ func (c caller) post(path string, body any) reply {
 	return c.send(http.MethodPost, path, body).wait()
 }
 
+func (c caller) put(path string, body ...obj) reply {
+	c.w.Helper()
+	return c.send(http.MethodPut, path, merged(body...)).wait()
+}
+
+func (c caller) delete(path string) reply {
+	c.w.Helper()
+	return c.send(http.MethodDelete, path, nil).wait()
+}
+
 // request takes a path under /api.
 func (c caller) request(method, path string, body io.Reader) *http.Request {
 	c.w.Helper()
-	request, err := http.NewRequestWithContext(c.w.Context(), method, remotetest.URL+c.prefix+"/api"+path, body)
+	request, err := http.NewRequestWithContext(c.w.Context(), method, remotetest.URL+c.prefix+fromRoot(path), body)
 	c.w.must(err)
 	request.Header, request.Host = c.header.Clone(), c.header.Get("Host")
 	return request
@@ -121,7 +131,7 @@ func (e *exchange) wait() reply {
 		e.w.Fatalf("%s: %v", e.origin, e.err)
 	}
 	r := reply{document: document{w: e.w, origin: e.origin}, status: e.response.StatusCode, header: e.response.Header}
-	if path := e.response.Request.URL.EscapedPath(); strings.HasPrefix(path, remote.PayloadPath+"/") && r.status == http.StatusOK {
+	if path := e.response.Request.URL.EscapedPath(); (strings.HasPrefix(path, remote.PayloadPath+"/") || path == scrape || path == "/api/system/prometheus-metrics") && r.status == http.StatusOK {
 		r.value = string(e.body)
 	} else if path != remote.Path || r.status != http.StatusOK {
 		r.document = e.w.parse(e.origin, e.body)

@@ -134,11 +134,11 @@ func TestMalformedCompletionIsRefused(t *testing.T) {
 	}, monitored)
 }
 
-func TestAnyRoleTransfersButOnlyAWorkerCompletes(t *testing.T) {
+func TestAnyRoleThatWritesTransfersButOnlyAWorkerCompletes(t *testing.T) {
 	inWorldWith(t, byRole, func(w *world) {
 		w.as("operator").start("a")
 		context := w.as("worker").register("k").take("workflow").slot("commands", 0, "result")
-		for _, role := range anyRole {
+		for _, role := range uploaders.roles {
 			w.as(role).fetch(w.as(role).upload(role)).ok()
 		}
 		w.observe("draining")

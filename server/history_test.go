@@ -179,7 +179,7 @@ func TestWorkersAndClientsSeeTheRecordedPayloads(t *testing.T) {
 			stored = append(stored, w.parse(event.Type, event.Payload).value)
 		}
 		public := r.history().has(obj{"*.payload": stored, "*.timestamp": task.at("history_events.*.recorded_at")})
-		w.equal(slices.Sorted(maps.Keys(public.at("0").value.(obj))), []string{"event_type", "payload", "sequence", "timestamp"})
+		w.equal(slices.Sorted(maps.Keys(public.at("0").value.(obj))), []string{"event_type", "payload", "principal", "sequence", "timestamp"})
 
 		stored[0].(obj)["timestamp"] = public.text("0.timestamp")
 		task.has(obj{"history_events.*.payload": stored})

@@ -101,7 +101,7 @@ func TestBadFieldIsNamed(t *testing.T) {
 			}},
 			{s.run.path() + "/signal/go", nil, map[string]list{"request_id": {long, 1}}},
 			{s.run.path() + "/cancel", nil, map[string]list{"reason": {long, "a\x00b", true}}},
-			{"/namespaces", obj{"name": "tenant"}, map[string]list{"name": {nil, "a:b", "."}, "retention_days": {0, 366}, "description": {long}}},
+			{"/namespaces", obj{"name": "tenant"}, map[string]list{"name": {nil, "a:b", "."}, "retention_days": {0, 36501}, "description": {long}}},
 			{"/worker/register", registration(s.worker.id), map[string]list{
 				"task_queue": {nil}, "runtime": {nil, "cobol"}, "supported_workflow_types": {order, list{""}, list{1}},
 			}},

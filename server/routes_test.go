@@ -10,39 +10,53 @@ import (
 	"github.com/perdure-dev/perdure/server/internal/api"
 )
 
-// An endpoint is a route, and the roles that may call it.
+// An endpoint is a route, and who may call it.
 type endpoint struct {
 	method, path string
-	roles        []string // nil if it needs no token
+	rule
+}
+
+type rule struct {
+	roles       []string // nil if it needs no token
+	wholeServer bool     // so that no tenant may call it, whatever its roles
 }
 
 var (
-	anyRole   = []string{"worker", "operator", "admin"}
-	workers   = []string{"worker"}
-	operators = []string{"operator", "admin"}
-	admins    = []string{"admin"}
+	public    = rule{}
+	anyRole   = rule{roles: []string{"worker", "reader", "operator", "admin"}}
+	workers   = rule{roles: []string{"worker"}}
+	readers   = rule{roles: []string{"reader", "operator", "admin"}}
+	operators = rule{roles: []string{"operator", "admin"}}
+	admins    = rule{roles: []string{"admin"}}
+	uploaders = rule{roles: []string{"worker", "operator", "admin"}}
+	overseers = rule{readers.roles, true}
+	owners    = rule{admins.roles, true}
 )
 
 var endpoints = []endpoint{
-	{"GET", "/health", nil},
-	{"GET", "/ready", nil},
+	{"GET", "/health", public},
+	{"GET", "/ready", public},
 	{"GET", "/cluster/info", anyRole},
+	{"GET", scrape, overseers},
+	{"GET", "/system/prometheus-metrics", overseers},
 	{"POST", strings.TrimPrefix(remote.Path, "/api"), anyRole}, // each call in it has roles of its own
 
-	{"GET", effects, operators},
-	{"GET", effects + "/{effect}", operators},
+	{"GET", effects, readers},
+	{"GET", effects + "/{effect}", readers},
 	{"POST", effects + "/{effect}/resolve", operators},
-	{"GET", stores, operators},
-	{"GET", stores + "/{store}/{id}", operators},
+	{"GET", stores, readers},
+	{"GET", stores + "/{store}/{id}", readers},
 	{"PUT", stores + "/{store}/{id}", operators},
 	{"DELETE", stores + "/{store}/{id}", operators},
 
-	{"GET", "/namespaces", operators},
-	{"GET", "/namespaces/{namespace}", operators},
-	{"POST", "/namespaces", admins},
-	{"PUT", "/namespaces/{namespace}/external-storage", admins},
+	{"GET", "/namespaces", overseers},
+	{"GET", "/namespaces/{namespace}", readers},
+	{"POST", "/namespaces", owners},
+	{"PUT", "/namespaces/{namespace}", owners},
+	{"DELETE", "/namespaces/{namespace}", owners},
+	{"PUT", "/namespaces/{namespace}/external-storage", owners},
 
-	{"POST", uploads, anyRole},
+	{"POST", uploads, uploaders},
 	{"GET", uploads + "/{reference}", anyRole},
 	{"POST", "/storage/test", admins},
 	{"GET", cleanup, admins},
@@ -62,21 +76,21 @@ var endpoints = []endpoint{
 	{"POST", "/worker/query-tasks/{task}/fail", workers},
 	{"POST", "/worker/update-validation-tasks/{task}/approve", workers},
 	{"POST", "/worker/update-validation-tasks/{task}/reject", workers},
-	{"POST", "/worker/register", []string{"worker", "admin"}},
+	{"POST", "/worker/register", rule{roles: []string{"worker", "admin"}}},
 	{"POST", "/worker/heartbeat", workers},
 	{"DELETE", "/worker/registrations/{worker}", workers},
 
 	{"POST", "/workflows", operators},
-	{"GET", "/workflows", operators},
+	{"GET", "/workflows", readers},
 	{"POST", "/workflows/{workflow}/signal/{name}", operators},
 	{"POST", "/workflows/{workflow}/runs/{run}/signal/{name}", operators},
-	{"POST", "/workflows/{workflow}/query/{name}", operators},
-	{"POST", "/workflows/{workflow}/runs/{run}/query/{name}", operators},
+	{"POST", "/workflows/{workflow}/query/{name}", readers},
+	{"POST", "/workflows/{workflow}/runs/{run}/query/{name}", readers},
 	{"POST", "/workflows/{workflow}/update/{name}", operators},
 	{"POST", "/workflows/{workflow}/runs/{run}/update/{name}", operators},
-	{"GET", "/workflows/{workflow}/updates/{update}", operators},
-	{"GET", "/workflows/{workflow}/message-streams", operators},
-	{"GET", "/workflows/{workflow}/message-streams/{stream}", operators},
+	{"GET", "/workflows/{workflow}/updates/{update}", readers},
+	{"GET", "/workflows/{workflow}/message-streams", readers},
+	{"GET", "/workflows/{workflow}/message-streams/{stream}", readers},
 	{"POST", "/workflows/{workflow}/message-streams/{stream}/messages", operators},
 	{"POST", "/workflows/{workflow}/cancel", operators},
 	{"POST", "/workflows/{workflow}/runs/{run}/cancel", operators},
@@ -84,14 +98,14 @@ var endpoints = []endpoint{
 	{"POST", "/workflows/{workflow}/runs/{run}/request-cancellation", operators},
 	{"POST", "/workflows/{workflow}/terminate", operators},
 	{"POST", "/workflows/{workflow}/runs/{run}/terminate", operators},
-	{"GET", "/workflows/{workflow}", operators},
-	{"GET", "/workflows/{workflow}/runs", operators},
-	{"GET", "/workflows/{workflow}/runs/{run}", operators},
-	{"GET", "/workflows/{workflow}/runs/{run}/history", operators},
+	{"GET", "/workflows/{workflow}", readers},
+	{"GET", "/workflows/{workflow}/runs", readers},
+	{"GET", "/workflows/{workflow}/runs/{run}", readers},
+	{"GET", "/workflows/{workflow}/runs/{run}/history", readers},
 
-	{"GET", "/workflows/{workflow}/debug", operators},
-	{"GET", "/workflows/{workflow}/runs/{run}/debug", operators},
-	{"GET", "/workflows/{workflow}/runs/{run}/history/export", operators},
+	{"GET", "/workflows/{workflow}/debug", readers},
+	{"GET", "/workflows/{workflow}/runs/{run}/debug", readers},
+	{"GET", "/workflows/{workflow}/runs/{run}/history/export", readers},
 	{"POST", imports, admins},
 	{"POST", "/workflows/{workflow}/repair", operators},
 	{"POST", "/workflows/{workflow}/runs/{run}/repair", operators},
@@ -102,16 +116,68 @@ var endpoints = []endpoint{
 	{"POST", "/perdure/v1/workflows/{workflow}/move", operators},
 	{"POST", "/perdure/v1/workflows/{workflow}/fork", operators},
 
-	{"GET", "/task-queues/{queue}/build-ids", operators},
+	{"GET", "/task-queues/{queue}/build-ids", readers},
 	{"POST", "/task-queues/{queue}/build-ids/promote", operators},
 	{"POST", "/task-queues/{queue}/build-ids/drain", operators},
 	{"POST", "/task-queues/{queue}/build-ids/resume", operators},
-	{"GET", "/deployments", operators},
-	{"GET", "/deployments/{deployment...}", operators},
+	{"GET", "/deployments", readers},
+	{"GET", "/deployments/{deployment...}", readers},
 	{"POST", "/deployments/{deployment...}", operators},
+
+	{"POST", "/workflows/{workflow}/archive", operators},
+	{"POST", "/workflows/{workflow}/runs/{run}/archive", operators},
+	{"POST", batches, operators},
+	{"POST", "/activities", operators},
+	{"GET", "/activities", readers},
+	{"GET", "/activities/{workflow}", readers},
+
+	{"GET", "/search-attributes", readers},
+	{"POST", "/search-attributes", operators},
+	{"DELETE", "/search-attributes/{attribute}", operators},
+
+	{"GET", "/schedules", readers},
+	{"POST", "/schedules", operators},
+	{"GET", "/schedules/{schedule}", readers},
+	{"PUT", "/schedules/{schedule}", operators},
+	{"POST", "/schedules/{schedule}/pause", operators},
+	{"POST", "/schedules/{schedule}/resume", operators},
+	{"POST", "/schedules/{schedule}/trigger", operators},
+	{"POST", "/schedules/{schedule}/backfill", operators},
+	{"DELETE", "/schedules/{schedule}", operators},
+	{"GET", "/schedules/{schedule}/history", readers},
+
+	{"GET", "/workers", readers},
+	{"GET", "/workers/{worker}", readers},
+	{"DELETE", "/workers/{worker}", admins},
+	{"GET", "/task-queues", readers},
+	{"GET", "/task-queues/{queue}", readers},
+	{"GET", "/task-queues/{queue}/priority-fairness", readers},
+	{"GET", caps, readers},
+	{"PUT", caps, operators},
+
+	{"GET", "/system/retention", admins},
+	{"POST", "/system/retention/pass", admins},
+	{"GET", "/system/repair", admins},
+	{"POST", "/system/repair/pass", admins},
+	{"GET", "/system/activity-timeouts", admins},
+	{"POST", "/system/activity-timeouts/pass", admins},
+	{"GET", "/system/operator-metrics", admins},
+	{"GET", "/system/health", admins},
 }
 
-// takesJSON reports whether the endpoint reads a JSON body.
+const (
+	scrape  = "/metrics" // the one path that is not under /api
+	batches = "/perdure/v1/batch"
+	caps    = "/perdure/v1/caps"
+)
+
+func fromRoot(path string) string {
+	if strings.HasPrefix(path, scrape) {
+		return path
+	}
+	return "/api" + path
+}
+
 // takesJSON leaves out an import, whose body is a bundle, with a limit and refusals of its own.
 func (e endpoint) takesJSON() bool {
 	return e.method == http.MethodPost && "/api"+e.path != remote.Path && e.path != uploads && e.path != imports
@@ -131,6 +197,7 @@ func (s scene) pathOf(e endpoint) string {
 		"/worker/workflow-tasks/{task}", s.workflow.path, "/worker/activity-tasks/{task}", s.activity.path,
 		"{workflow}", s.run.id, "{run}", s.run.runID, "{worker}", s.worker.id, "{namespace}", "default", "{name}", "go",
 		"{task}", s.workflow.text("task_id"), "{update}", "first", "{stream}", "orders", "{reference}", unknownID,
+		"{schedule}", "hourly", "{attribute}", "Region",
 		"{effect}", "pay", "{store}", "box", "{id}", "a", "{queue}", "default", "{deployment...}", "default/default@unversioned/resume",
 	).Replace(e.path)
 }
@@ -139,7 +206,7 @@ func (s scene) pathOf(e endpoint) string {
 func TestEveryRouteIsInTheTable(t *testing.T) {
 	var listed []string
 	for _, e := range endpoints {
-		listed = append(listed, e.method+" /api"+e.path)
+		listed = append(listed, e.method+" "+fromRoot(e.path))
 	}
 	served := api.Patterns()
 	for _, pattern := range slices.Concat(served, listed) {

@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"net/http"
 	"net/url"
 	"strings"
 	"testing"
@@ -14,16 +13,6 @@ const (
 	stores = "/perdure/v1/stores"
 	box    = stores + "/box/a"
 )
-
-func (c caller) put(path string, body ...obj) reply {
-	c.w.Helper()
-	return c.send(http.MethodPut, path, merged(body...)).wait()
-}
-
-func (c caller) delete(path string) reply {
-	c.w.Helper()
-	return c.send(http.MethodDelete, path, nil).wait()
-}
 
 func (d document) revision() obj {
 	return obj{"instance": d.at("instance"), "version": d.at("version")}
