@@ -22,9 +22,13 @@ func startFollowsPolicy(in *instance, x exchange) error {
 	case x.before.run.ID.IsZero(),
 		start.AgainIfClosed && x.before.run.ClosedAt != 0 && (start.RequestID == "" || start.RequestID != in.ledger.started.RequestID):
 		want = answer{Events: []history.Type{history.TypeWorkflowStarted}}
+		if start.Activity != nil {
+			want.Events = append(want.Events, history.TypeActivityScheduled)
+		}
 	case start.IfTaken == protocol.JoinSame:
 		first := in.firstStart()
-		want.Mismatch = first.Workflow != start.Workflow || string(first.Input) != string(start.Input)
+		want.Mismatch = first.Workflow != start.Workflow || string(first.Input) != string(start.Input) ||
+			start.Activity != nil && start.Activity.Name != first.Activity
 	case start.IfTaken == protocol.JoinOpen && x.before.run.Status == protocol.Running:
 		want.Events = []history.Type{history.TypeStartAccepted}
 	default:

@@ -110,6 +110,9 @@ func versionCountsChanges(in *instance, x exchange) error {
 func outcomeIsFinal(in *instance, x exchange) error {
 	run, audited := in.stored.run, x.before.run
 	audited.Version, audited.Successor, audited.Last = run.Version, run.Successor, run.Last // the ledger limits which events
+	if in.ledger.archived {
+		audited.Detail = ArchivedDetail
+	}
 	switch {
 	case audited.ClosedAt != 0 && run != audited:
 		return errors.New("a closed run changed")
@@ -196,7 +199,7 @@ func onlyWorkersSeeNews(in *instance, x exchange) error {
 			return differ("an official worker is shown everything", in.stored.run.Last, in.stored.run.Seen)
 		}
 	}
-	if news := in.ledger.news; seen < news && news <= in.stored.run.Seen {
+	if news := in.ledger.news; !in.ledger.isHost() && seen < news && news <= in.stored.run.Seen {
 		return fmt.Errorf("no worker was shown event %d", news)
 	}
 	return nil
@@ -218,7 +221,7 @@ func nothingIsForgotten(in *instance, _ exchange) error {
 		}
 	}
 	mustWait := run.Profile == Stepwise && in.ledger.awaitsResult()
-	needsCode, wantTasks := in.ledger.news > run.Seen && !mustWait || in.ledger.hasErrand(run, mustWait), 0
+	needsCode, wantTasks := in.ledger.news > run.Seen && !mustWait && !in.ledger.isHost() || in.ledger.hasErrand(run, mustWait), 0
 	_, hasCode := tasks[workflowStep]
 	for _, s := range in.ledger.pending() {
 		task, hasTask := tasks[s.step]
@@ -257,6 +260,9 @@ func nothingIsForgotten(in *instance, _ exchange) error {
 	}
 	if len(tasks) != wantTasks || needsCode && !hasCode {
 		return fmt.Errorf("want %d tasks, have %+v", wantTasks, tasks)
+	}
+	if in.ledger.isHost() && (hasCode || len(in.ledger.pending()) != 1) {
+		return errors.New("a standalone activity is open just as long as its run, which has no code")
 	}
 	if len(times) == 0 {
 		times = append(times, 0)

@@ -13,7 +13,7 @@ import (
 // A ledger reads history without the kernel's help, forgets nothing, and
 // refuses an event that could not follow the ones before it.
 type ledger struct {
-	paused bool
+	paused, archived bool
 
 	steps               []*entry // in order, from step 1
 	signals             []*receipt
@@ -70,6 +70,8 @@ type entry struct {
 	childStatus protocol.Status
 }
 
+func (l *ledger) isHost() bool { return l.started != nil && l.started.Activity != "" }
+
 // pending returns the steps that have no outcome.
 func (l *ledger) pending() []*entry {
 	var open []*entry
@@ -86,7 +88,9 @@ func (l *ledger) awaitsResult() bool {
 	return slices.ContainsFunc(l.pending(), func(s *entry) bool { return !s.isWait() && s.kind != protocol.KindSend })
 }
 
-var afterOutcome = []history.Type{history.TypeStartRejected, history.TypeMessagesCarried, history.TypeUpdateCompleted}
+var afterOutcome = []history.Type{
+	history.TypeStartRejected, history.TypeMessagesCarried, history.TypeUpdateCompleted, history.TypeArchiveRequested, history.TypeWorkflowArchived,
+}
 
 func (l *ledger) add(e history.Event) error {
 	switch {
@@ -115,6 +119,14 @@ func (l *ledger) add(e history.Event) error {
 		}
 		return nil
 	case *history.StartAccepted, *history.StartRejected:
+		return nil
+	case *history.ArchiveRequested:
+		if !l.closed || l.archived {
+			return errors.New("only a closed run is archived, and only once")
+		}
+		l.next, l.archived = history.TypeWorkflowArchived, true
+		return nil
+	case *history.WorkflowArchived:
 		return nil
 	case intervention:
 		return l.addIntervention(e)

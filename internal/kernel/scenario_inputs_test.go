@@ -26,11 +26,17 @@ func (s *scenario) input(l *line, rest []*line) Input {
 		in := start(l.text("workflow", "order"), l.payload("input"))
 		in.IfTaken, in.RunTimeout, in.ExecutionTimeout = oneOf(l, "if-taken", policies), l.duration("run-timeout"), l.duration("execution-timeout")
 		in.Delay, in.Retry, in.AgainIfClosed = l.duration("after"), l.retry(), l.text("again", "") == "yes"
+		in.Placement, in.By = l.placement(), l.text("by", "")
+		return in
+	case "standalone":
+		in := start(protocol.ActivityHost, l.payload("input"))
+		l.verb, in.RunTimeout = "activity", l.duration("run-timeout")
+		in.Activity = &l.command().(*protocol.ScheduleActivity).ActivityScheduled
 		return in
 	case "stop":
-		return Stop{protocol.StopRequest{As: protocol.Status(l.text("as", "cancelled")), Reason: l.text("reason", ""), RequestID: l.text("request", "")}}
+		return Stop{StopRequest: protocol.StopRequest{As: protocol.Status(l.text("as", "cancelled")), Reason: l.text("reason", ""), RequestID: l.text("request", "")}}
 	case "cancel":
-		return Cancel{protocol.CancelRequest{Reason: l.text("reason", ""), Cleanup: l.duration("cleanup")}}
+		return Cancel{CancelRequest: protocol.CancelRequest{Reason: l.text("reason", ""), Cleanup: l.duration("cleanup")}}
 	case "heartbeat":
 		return Heartbeat{protocol.HeartbeatRequest{Lease: s.lease(l), Progress: l.payload("progress")}, protocol.LeaseTerm}
 	case "child-started":
@@ -97,7 +103,7 @@ func (l *line) command() protocol.Command {
 		if !c.Local {
 			c.Queue, c.Input = l.text("queue", ""), l.payload("input")
 		}
-		c.Retry, c.Topic = l.retry(), l.topic()
+		c.Retry, c.Topic, c.Placement = l.retry(), l.topic(), l.placement()
 		c.Timeouts = history.Timeouts{
 			ScheduleToStart: l.duration("to-start"), StartToClose: l.duration("each-attempt"), ScheduleToClose: l.duration("in-all"), Heartbeat: l.duration("heartbeat"),
 		}
@@ -106,6 +112,7 @@ func (l *line) command() protocol.Command {
 		c := &protocol.StartChild{}
 		c.ChildRef = history.ChildRef{Step: step, Workflow: "ship", WorkflowID: l.text("id", "parcel"), Relation: relations[l.verb]}
 		c.Input, c.OnClose, c.Wakes = l.payload("input"), history.ClosePolicy(l.text("on-close", "")), true
+		c.Terms.Placement = l.placement()
 		return c
 	case "cancel":
 		return &protocol.CancelStep{StepCancelRequested: history.StepCancelRequested{Step: step, Target: l.number("target", 0)}}
@@ -142,6 +149,10 @@ func (l *line) retry() *history.RetryPolicy {
 		return &history.RetryPolicy{Attempts: attempts, Delay: l.duration("delay"), MaxDelay: time.Minute, Factor: 2}
 	}
 	return nil
+}
+
+func (l *line) placement() history.Placement {
+	return history.Placement{Priority: history.Priority(l.number("rank", -1) + 1), Key: l.text("key", ""), Weight: l.number("weight", 0)}
 }
 
 // topic is that of store= or effect=, if there is either.

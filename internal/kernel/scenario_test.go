@@ -112,6 +112,9 @@ func (s *scenario) report(x exchange) string {
 	}
 	for _, m := range x.Sent {
 		fmt.Fprintf(&out, "message to %q: %s, for step %d\n", m.To, gist(m).Kind, m.Link.Step)
+		if m.Start != nil && m.Start.Terms.Placement != (history.Placement{}) {
+			fmt.Fprintf(&out, "  %s, and the root %v\n", showPlacement(m.Start.Terms.Placement), m.Start.Terms.Root)
+		}
 		if m.Delivered != nil {
 			fmt.Fprintf(&out, "  %s\n", show(m.Delivered))
 		}
@@ -153,6 +156,8 @@ func (s *scenario) showTask(step int) string {
 		return fmt.Sprintf("dozing after round %d", -task.Fence)
 	case task.isWatch():
 		return fmt.Sprintf("awake for round %d", -task.Fence)
+	case task.Waits() && task.Placement != history.Placement{}:
+		return fmt.Sprintf("waiting in %q since %s, with %s", task.Queue, show(task.ReadyAt), showPlacement(task.Placement))
 	case task.Waits():
 		return fmt.Sprintf("waiting in %q since %s", task.Queue, show(task.ReadyAt))
 	}
@@ -177,6 +182,10 @@ func (s *scenario) showTask(step int) string {
 		detail += ", with the signal " + show(b.Signal.Input)
 	}
 	return fmt.Sprintf("leased until %s, fence %d, %s", show(task.ExpiresAt), given.Fence, detail)
+}
+
+func showPlacement(p history.Placement) string {
+	return fmt.Sprintf("rank %d, key %q, weight %d", p.Priority.Rank(), p.Key, p.Weight)
 }
 
 func (s *scenario) describe() string {

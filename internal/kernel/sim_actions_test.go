@@ -92,7 +92,7 @@ func (s *sim) cancel() {
 	if s.state.Open() && s.ledger.cancelBy == 0 && !s.oneIn(6) {
 		return
 	}
-	in := Cancel{protocol.CancelRequest{Reason: pick(s, "", "enough"), Cleanup: pick(s, 0, time.Second, 1000*time.Hour, -1)}}
+	in := Cancel{CancelRequest: protocol.CancelRequest{Reason: pick(s, "", "enough"), Cleanup: pick(s, 0, time.Second, 1000*time.Hour, -1)}}
 	in.RunID = pick(s, history.RunID{}, s.stored.run.ID, s.stored.run.ID, testRun)
 	s.post(message{in, in.Cleanup < 0})
 }
@@ -103,7 +103,7 @@ func (s *sim) stop() {
 	if s.state.Open() && s.stored.run.Held == 0 && !s.oneIn(16) {
 		return
 	}
-	in := Stop{protocol.StopRequest{As: pick(s, protocol.Cancelled, protocol.Terminated), Reason: pick(s, "", "enough"), RequestID: pick(s, "", "r1", "r1")}}
+	in := Stop{StopRequest: protocol.StopRequest{As: pick(s, protocol.Cancelled, protocol.Terminated), Reason: pick(s, "", "enough"), RequestID: pick(s, "", "r1", "r1")}}
 	in.RunID = pick(s, history.RunID{}, s.stored.run.ID, s.stored.run.ID, testRun)
 	malformed := s.oneIn(10)
 	if malformed {

@@ -8,8 +8,12 @@ import (
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
-// betweenInstances are the events of a copy from one instance to another, and a seed has only one.
-var betweenInstances = []history.Type{history.TypeWorkflowImported, history.TypeWorkflowForked, history.TypeForkStarted}
+// beyondOneInstance are the events of a copy from one instance to another, and of a schedule. A seed has neither.
+var beyondOneInstance = []history.Type{
+	history.TypeWorkflowImported, history.TypeWorkflowForked, history.TypeForkStarted,
+	history.TypeScheduleCreated, history.TypeSchedulePaused, history.TypeScheduleResumed, history.TypeScheduleUpdated,
+	history.TypeScheduleTriggered, history.TypeScheduleTriggerSkipped, history.TypeScheduleDeleted,
+}
 
 // goals lists what the seeds must reach between them, lest they pass vacuously.
 func goals() []string {
@@ -38,7 +42,7 @@ func goals() []string {
 		all = append(all, input+" made a change")
 	}
 	for t := history.Type(1); t != 0; t++ {
-		if !strings.HasPrefix(t.String(), "Type(") && !slices.Contains(betweenInstances, t) {
+		if !strings.HasPrefix(t.String(), "Type(") && !slices.Contains(beyondOneInstance, t) {
 			all = append(all, t.String())
 		}
 	}

@@ -12,7 +12,7 @@ import (
 // intervene mostly ends a pause, so that the run has time to get somewhere.
 func (s *sim) intervene() {
 	var in Intervene
-	in.Action = pick(s, protocol.Pause, protocol.Resume, protocol.Retry, protocol.Retry, protocol.Retry, protocol.Move, protocol.Repair)
+	in.Action = pick(s, protocol.Pause, protocol.Resume, protocol.Retry, protocol.Retry, protocol.Retry, protocol.Move, protocol.Repair, protocol.Archive)
 	if s.ledger.paused && !s.oneIn(4) {
 		in.Action = protocol.Resume
 	}
