@@ -100,8 +100,9 @@ type Sleeper struct {
 // Sleepers returns the runs that wake next after the given one, which may be
 // the zero Sleeper.
 func (s *Store) Sleepers(ctx context.Context, after Sleeper, limit int) ([]Sleeper, error) {
+	// SQLite seeks to the first of two lower bounds.
 	const query = `SELECT namespace, workflow_id, wake_at, id FROM perdure_runs
-		WHERE wake_at > 0 AND (wake_at, id) > ($1, $2) ORDER BY wake_at, id LIMIT $3`
+		WHERE (wake_at, id) > ($1, $2) AND wake_at > 0 ORDER BY wake_at, id LIMIT $3`
 	return collect(ctx, s, query, []any{after.WakeAt, after.row, limit},
 		func(r *Sleeper) []any { return []any{&r.Namespace, &r.WorkflowID, &r.WakeAt, &r.row} })
 }

@@ -18,9 +18,9 @@ var fieldColumns = map[visibility.Field]struct{ name, present string }{
 	visibility.Workflow:    {name: "r.workflow"},
 	visibility.Queue:       {name: "r.queue"},
 	visibility.StartTime:   {name: "r.started_at"},
-	visibility.Build:       {"r.build", "r.build <> '' AND "},
-	visibility.BusinessKey: {"r.business_key", "r.business_key <> '' AND "},
-	visibility.CloseTime:   {"r.closed_at", "r.closed_at > 0 AND "},
+	visibility.Build:       {"r.build", " AND r.build <> ''"},
+	visibility.BusinessKey: {"r.business_key", " AND r.business_key <> ''"},
+	visibility.CloseTime:   {"r.closed_at", " AND r.closed_at > 0"},
 }
 
 // residue returns the whole filter. unserved is from [listing.unservedLine].
@@ -61,12 +61,13 @@ func constants[T protocol.Status | protocol.Reason](words []T) string {
 	return "(" + strings.Join(quoted, ", ") + ")"
 }
 
+// fieldMeets puts the comparison first, as SQLite seeks to the first of two lower bounds.
 func fieldMeets(c visibility.Condition, args *params) string {
 	column := fieldColumns[c.Field]
 	if c.Not {
-		return column.present + "NOT (" + compare(column.name, c, args) + ")"
+		return "NOT (" + compare(column.name, c, args) + ")" + column.present
 	}
-	return column.present + compare(column.name, c, args)
+	return compare(column.name, c, args) + column.present
 }
 
 // attributeMeets has no EXISTS, which PostgreSQL might answer for every run at once.

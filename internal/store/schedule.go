@@ -47,8 +47,9 @@ func dueFields(d *DueSchedule) []any { return []any{&d.Namespace, &d.ID, &d.At} 
 
 // DueSchedules returns those that are due next after the given one, which may be zero.
 func (s *Store) DueSchedules(ctx context.Context, after DueSchedule, limit int) ([]DueSchedule, error) {
+	// SQLite seeks to the first of two lower bounds.
 	const query = `SELECT namespace, schedule_id, due_at FROM perdure_schedules
-		WHERE due_at > 0 AND (due_at, namespace, schedule_id) > ($1, $2, $3) ORDER BY due_at, namespace, schedule_id LIMIT $4`
+		WHERE (due_at, namespace, schedule_id) > ($1, $2, $3) AND due_at > 0 ORDER BY due_at, namespace, schedule_id LIMIT $4`
 	return collect(ctx, s, query, []any{int64(after.At), after.Namespace, after.ID, limit}, dueFields)
 }
 
