@@ -15,6 +15,7 @@ import (
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
+	"github.com/perdure-dev/perdure/internal/visibility"
 	"github.com/perdure-dev/perdure/postgres"
 )
 
@@ -32,7 +33,7 @@ const crowd = `
 	INSERT INTO perdure_history SELECT id, 1, '' FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_inbox SELECT id, 1, '' FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_receipts SELECT id, 1, 1, 0, NULL FROM perdure_runs WHERE id > 1000;
-	INSERT INTO perdure_tasks SELECT id, 0, namespace, queue, 0, workflow, id, '', '', repeat(workflow_id, id::int % 2), id % 2, 0, 0, NULL, build FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_tasks SELECT id, 0, namespace, queue, 0, workflow, id, '', '', repeat(workflow_id, id::int % 2), id % 2, 0, 0, NULL, build, 5, '', 1 FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_messages (namespace, workflow_id, node, sent_at, body) SELECT namespace, workflow_id, '', id, '\xa0' FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_requests SELECT namespace, workflow_id, 'key', id, 0, 0 FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_attributes SELECT id, '\x80' FROM perdure_runs WHERE id > 1000;
@@ -40,12 +41,18 @@ const crowd = `
 	INSERT INTO perdure_payload_owners SELECT workflow_id, workflow_id FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_payload_parts SELECT workflow_id, 0, '' FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_payload_slots SELECT 'crowded', workflow_id, '', 1, '', id FROM perdure_runs WHERE id > 1000;
-	INSERT INTO perdure_tasks SELECT id, 1, namespace, '', 0, 'topic' || id % 2, 0, '', '', '', -1, 0, 0, NULL, '' FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_tasks SELECT id, 1, namespace, '', 0, 'topic' || id % 2, 0, '', '', '', -1, 0, 0, NULL, '', 5, '', 1 FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_stores SELECT namespace, 'name' || id % 2, workflow_id, 'instance', 1, 1, '', '' FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_store_requests SELECT namespace, 'topic' || id % 2, workflow_id, id FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_effects SELECT namespace, workflow_id, 'settled', 0, '\xa0' FROM perdure_runs WHERE id > 1000;
 	INSERT INTO perdure_wakeups (namespace, topic, node, changed_at, workflow_id, step) SELECT namespace, workflow_id, '', id, '', 0 FROM perdure_runs WHERE id > 1000;
-	INSERT INTO perdure_workers SELECT namespace, workflow_id, queue, '\xa0', id, 0 FROM perdure_runs WHERE id > 1000`
+	INSERT INTO perdure_workers SELECT namespace, workflow_id, queue, '\xa0', id, 0 FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_rates SELECT namespace, workflow_id, id FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_schedules SELECT namespace, workflow_id, id, 0, id, '', 1, '\xa0' FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_schedule_history SELECT namespace, workflow_id, 1, id, '' FROM perdure_runs WHERE id > 1000;
+	INSERT INTO perdure_runs SELECT n, '\x0000000000000000'::bytea || int8send(n), 'default', 'run' || n, 'ship', 'queue' || n % 2, 'cart' || n, 1, 1, 1, 1, 0, 0, 0,
+		'completed', n, 0, NULL, 'v0', '', '', 0 FROM generate_series(31001, 41000) n;
+	INSERT INTO perdure_search SELECT id, 'Tier', convert_to('t' || CASE WHEN id % 500 = 0 THEN 'gold' ELSE 'plain' END, 'UTF8'), namespace FROM perdure_runs WHERE id > 1000`
 
 type plan struct {
 	Type     string  `json:"Node Type"`
@@ -65,7 +72,7 @@ func (p plan) walk(visit func(plan)) {
 
 func TestNoStatementReadsMuchOfALargeTable(t *testing.T) {
 	t.Parallel()
-	const much = 1000
+	const much, sample = 1000, 2000 // a list reads a sample of each index that it might use
 	url := ownServer(t, explaining...).URL
 	var mu sync.Mutex
 	planned := map[string]bool{}
@@ -80,9 +87,13 @@ func TestNoStatementReadsMuchOfALargeTable(t *testing.T) {
 		}
 		mu.Lock()
 		defer mu.Unlock()
+		limit := float64(much)
+		if strings.Contains(statement.Text, ") sampled") {
+			limit += sample
+		}
 		statement.Plan.walk(func(p plan) {
 			planned[p.Table] = true
-			if read := (p.Rows + p.Filtered) * p.Loops; read > much && strings.HasPrefix(p.Table, "perdure_") {
+			if read := (p.Rows + p.Filtered) * p.Loops; read > limit && strings.HasPrefix(p.Table, "perdure_") {
 				t.Errorf("a %s of %s read %v rows for %s", p.Type, p.Table, read, statement.Text)
 			}
 		})
@@ -107,6 +118,7 @@ func TestNoStatementReadsMuchOfALargeTable(t *testing.T) {
 	for _, table := range []string{
 		"runs", "history", "inbox", "tasks", "receipts", "messages", "workers", "requests", "attributes",
 		"payloads", "payload_owners", "payload_parts", "payload_slots", "stores", "store_requests", "effects", "wakeups",
+		"search", "rates", "schedules", "schedule_history",
 	} {
 		if !planned["perdure_"+table] {
 			t.Errorf("no plan for the %s was seen", table)
@@ -207,12 +219,34 @@ func exerciseOperations(t *testing.T, s *store.Store, run kernel.Run) {
 		{Reasons: []protocol.Reason{protocol.Unserved}},
 		{Reasons: []protocol.Reason{protocol.Unserved, protocol.OnSignal}, WorkflowID: "run2001"},
 		{Statuses: []protocol.Status{protocol.Running}, Queue: "default", Build: "v1"},
+		{WorkflowID: "run2001"},
+		{Workflow: "order"},
+		{Queue: "queue1"},
+		{Build: "v1"},
+		{Query: "RunId = " + run.ID.String()},
+		{Query: "WorkflowId STARTS_WITH run200 OR BusinessKey = cart32000"},
+		{Query: "CloseTime > 2026-01-01"},
+		{Query: "StartTime > 2026-01-01"},
+		{Query: "Tier = gold AND WorkflowType = order"},
+		{Query: "Tier IN (gold, plain) AND Status = completed"},
+		{Query: "Tier STARTS_WITH p"},
 	} {
-		r.Limit = 100
-		ran(s.List(ctx, "default", r, nil))
-		ran(s.List(ctx, "default", r, []store.Line{short}))
-		ran(s.List(ctx, "default", r, []store.Line{long}))
+		filters, err := visibility.Compile(r, visibility.Types{"Tier": history.AttributeKeyword})
+		must(t, err)
+		for _, unserved := range [][]store.Line{nil, {short}, {long}} {
+			ran(s.List(ctx, store.Search{Namespace: "default", Filters: filters, Limit: 100, Unserved: unserved}))
+		}
 	}
+	for _, c := range []protocol.Cap{{}, {Queue: "default"}, {Key: "absent"}, {Queue: "default", Key: "absent"}} {
+		c.Workflows, c.Concurrency = true, 10
+		ran(s.Usage(ctx, store.Cap{Cap: c, Namespace: "default"}))
+	}
+	ran(s.ClosedBefore(ctx, "default", 40_000, store.ClosedRun{ClosedAt: 35_000}, 100))
+	ran(s.DueSchedules(ctx, store.DueSchedule{At: 20_000}, 100))
+	ran(s.UnblockedSchedules(ctx))
+	ran(s.Schedules(ctx, "default", protocol.ScheduleCursor{CreatedAt: 20_000}, 100))
+	ran(s.ScheduleHistory(ctx, store.ScheduleKey{Namespace: "default", ID: "run2001"}, 1, 100))
+	ran(s.PruneSchedules(ctx, "default", 1010))
 	ran(s.Lines(ctx, "default", 100))
 	ran(s.PinnedRuns(ctx, "default"))
 	ran(s.CallWorkers(ctx, "default", 1020, 40_000))
@@ -231,17 +265,15 @@ func exercise(t *testing.T, s *store.Store, pool *pgxpool.Pool, key int64) {
 	ran(s.Run(ctx, run.Key, history.RunID{}))
 	ran(s.Run(ctx, run.Key, run.ID))
 	ran(s.Load(ctx, run.Key, new(kernel.Checkpoint)))
-	ran(s.Waiting(ctx, store.Line{Namespace: "default", Queue: "default", Name: "order"}, 100))
+	ran(s.Waiting(ctx, store.Line{Namespace: "default", Queue: "default", Name: "order"}, store.Position{}, 100))
 	ran(s.Sleepers(ctx, store.Sleeper{WakeAt: 20_000}, 100))
 	ran(s.Parked(ctx, "default", "default", store.ParkedRun{}, 100))
 	ran(s.PollLease(ctx, "default", 0, kernel.Holder{Poll: "run2001"}))
 	ran(s.Progress(ctx, []int64{key, 2001}))
-	ran(s.List(ctx, "default", protocol.ListRequest{Limit: 100}, nil))
-	ran(s.List(ctx, "default", protocol.ListRequest{WorkflowID: "run2001", Limit: 100}, nil))
 	ran(s.Worker(ctx, "default", "absent"))
 	ran(s.Workers(ctx, "default", "default", 200))
 	ran(s.Workers(ctx, "default", "unserved", 200))
-	ran(s.TouchWorker(ctx, "default", "run2001", 5000))
+	ran(s.TouchWorker(ctx, "default", "run2001", 5000, nil))
 	ran(s.RemoveWorker(ctx, "default", "run2002"))
 	_, _, err := s.Request(ctx, run.Key, "key")
 	must(t, err)

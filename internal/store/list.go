@@ -123,16 +123,18 @@ func (l *listing) run(ctx context.Context) ([]ListedRun, error) {
 }
 
 func (l *listing) sample(ctx context.Context, p path) (*sample, error) {
-	args, size, order := params{l.Namespace, l.low, l.high}, sampleSize, ""
+	args, size := params{l.Namespace, l.low, l.high}, sampleSize
 	if len(p.stretches) > 20 {
 		size /= 20
 	}
-	if p.ordered {
-		order = " ORDER BY id DESC"
-	}
 	var counts []string
 	for _, st := range p.stretches {
-		counts = append(counts, fmt.Sprintf("SELECT count(*), coalesce(min(id), 0) FROM (%s%s LIMIT %d) sampled", st.keys(&args, p.ordered), order, size))
+		keys := st.keys(&args, p.ordered)
+		if p.ordered {
+			keys += st.order()
+		}
+		// A planner that saw the limit would sort any stretch that it took to be shorter.
+		counts = append(counts, fmt.Sprintf("SELECT count(*), coalesce(min(id), 0) FROM (%s LIMIT (SELECT %d)) sampled", keys, size))
 	}
 	s := &sample{path: p}
 	return s, l.store.Query(ctx, OneOff+strings.Join(counts, " UNION ALL "), args, func(row Row) (bool, error) {

@@ -20,6 +20,20 @@ type path struct {
 type stretch struct {
 	table string // which has a column run, or none for the runs' own
 	where func(*params) string
+	// mixed means that a run may have several entries, which the index does not hold in order.
+	mixed bool
+}
+
+// inNamespace is the condition that starts a stretch. Unlike an equality it lets the order start with
+// the namespace too, so that PostgreSQL cannot walk all the runs by key in the hope of meeting these.
+const inNamespace = "namespace IN ($1, $1) AND "
+
+// order puts its newest run first.
+func (st stretch) order() string {
+	if st.mixed {
+		return " ORDER BY id DESC"
+	}
+	return " ORDER BY namespace DESC, id DESC"
 }
 
 // keys returns a query of those of its runs. Unless it is ordered, it must not be read by key.
@@ -32,6 +46,9 @@ func (st stretch) keys(args *params, ordered bool) string {
 	if !ordered {
 		bounded += " + 0"
 	}
+	if st.mixed {
+		key = "DISTINCT " + key
+	}
 	return fmt.Sprintf("SELECT %s AS id FROM %s WHERE %s AND %s BETWEEN $2 AND $3", key, table, st.where(args), bounded)
 }
 
@@ -40,11 +57,11 @@ func (st stretch) newest(args *params, matches string) string {
 	if st.table != "" {
 		matches = "(SELECT " + matches + " FROM perdure_runs r WHERE r.id = x.run)"
 	}
-	return st.keys(args, true) + " AND " + matches + " ORDER BY id DESC"
+	return st.keys(args, true) + " AND " + matches + st.order()
 }
 
 func ofRuns(where func(*params) string) stretch {
-	return stretch{where: func(args *params) string { return "r.namespace = $1 AND " + where(args) }}
+	return stretch{where: func(args *params) string { return inNamespace + where(args) }}
 }
 
 // paths returns none if nothing can match.
@@ -121,7 +138,7 @@ func (l *listing) byState() (p path) {
 		}
 		if slices.Contains(l.Reasons, protocol.Unserved) && len(l.Reasons) < len(protocol.Reasons) {
 			for _, line := range l.Unserved {
-				p.stretches = append(p.stretches, stretch{"perdure_tasks", func(args *params) string {
+				p.stretches = append(p.stretches, stretch{table: "perdure_tasks", mixed: true, where: func(args *params) string {
 					return "x.fence = 0 AND x.namespace = $1 AND " + inLine("x", line, args)
 				}})
 			}
@@ -139,8 +156,8 @@ func pathOf(c visibility.Condition) (p path) {
 	for _, c := range each {
 		switch {
 		case c.Attribute != "":
-			p.stretches = append(p.stretches, stretch{"perdure_search", func(args *params) string {
-				named := "x.namespace = $1 AND x.name = " + args.add(c.Attribute)
+			p.stretches = append(p.stretches, stretch{table: "perdure_search", where: func(args *params) string {
+				named := inNamespace + "x.name = " + args.add(c.Attribute)
 				if c.Not {
 					return named
 				}

@@ -59,7 +59,7 @@ func TestATaskWaitsIsLeasedAndIsRemoved(t *testing.T) {
 		line := store.LineOf(&kernel.Run{Key: kernel.Key{Namespace: protocol.DefaultNamespace}}, waiting(1))
 		wantWaiting := func(want ...store.WaitingTask) {
 			f.Helper()
-			got, err := f.Waiting(f.Context(), line, 10)
+			got, err := f.Waiting(f.Context(), line, store.Position{}, 10)
 			f.must(err)
 			f.equal(want, got)
 			lines, complete, err := f.OccupiedLines(f.Context())
@@ -78,18 +78,22 @@ func TestATaskWaitsIsLeasedAndIsRemoved(t *testing.T) {
 			f.must(err)
 			f.equal(len(want) > 0, answer != nil)
 		}
+		inLine := func(w *store.Write, step int, readyAt history.Time) store.WaitingTask {
+			at := store.Position{Priority: history.DefaultRank, ReadyAt: readyAt, Run: w.After.ID.Key(), Step: step}
+			return store.WaitingTask{Position: at, WorkflowID: w.After.WorkflowID, Weight: 1}
+		}
 		early := waiting(2)
 		early.ReadyAt = 5
 		a, b := f.write(start(1, "a", put(waiting(1)))), f.write(start(2, "b", put(waiting(1)), put(early)))
-		wantWaiting(store.WaitingTask{WorkflowID: "b", Step: 2, ReadyAt: 5}, store.WaitingTask{WorkflowID: "a", Step: 1, ReadyAt: 10}, store.WaitingTask{WorkflowID: "b", Step: 1, ReadyAt: 10})
+		wantWaiting(inLine(b, 2, 5), inLine(a, 1, 10), inLine(b, 1, 10))
 		wantLeases()
 
 		a, b = after(a, put(leased(1))), after(b, remove(1), remove(9))
 		f.commit([]*store.Write{a, b})
 		task, _ := f.load(a).Task(1)
 		f.equal(leased(1), task)
-		wantWaiting(store.WaitingTask{WorkflowID: "b", Step: 2, ReadyAt: 5})
-		lease := store.Lease{Namespace: line.Namespace, Node: "node"}
+		wantWaiting(inLine(b, 2, 5))
+		lease := store.Lease{Namespace: line.Namespace, Node: "node", Worker: "worker", ExpiresAt: 20}
 		lease.WorkflowID, lease.RunID, lease.Step, lease.Fence = "a", a.After.ID, 1, 2
 		wantLeases(lease)
 
