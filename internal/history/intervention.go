@@ -94,7 +94,7 @@ func (e *WorkflowMoved) render(p *payloadWriter) {
 }
 
 func (e *Fork) renderAs(p *payloadWriter, other string) {
-	e.Intervention.render(p)
+	e.render(p)
 	p.text(other+"_workflow", e.WorkflowID)
 	p.text(other+"_run", e.RunID.String())
 	p.number("target_sequence", int64(e.Step))
