@@ -37,14 +37,16 @@ type Config struct {
 	// Admission, if it names a file, stops the engine before its disks are full.
 	Admission Admission
 
-	// The rest apply to each namespace that does not set its own, and should be the same for
-	// every engine on the database.
+	// The rest should be the same for every engine on the database. A namespace may have its own
+	// retention and quota.
 
 	// Retention is how long a run is kept after it has closed: for good, if zero. Once a run has been
 	// deleted, its workflow id can be started again.
 	Retention time.Duration
 	Quota     flow.Quota
-	Caps      []flow.Cap
+
+	// Caps apply to each namespace besides its own, which cannot lift them.
+	Caps []flow.Cap
 }
 
 // Limits bound one run. Zero stands for the default. Go code that passes one is

@@ -28,7 +28,8 @@ var (
 	// CancelAll is [Client.Cancel], but closes at once a run whose SDK cannot be asked.
 	CancelAll    = BatchAction{action: protocol.BatchCancel}
 	TerminateAll = BatchAction{action: protocol.BatchTerminate}
-	RedriveAll   = BatchAction{action: protocol.BatchRedrive}
+	// RedriveAll leaves cancelled and terminated runs, unless the filter names those statuses and not failed.
+	RedriveAll = BatchAction{action: protocol.BatchRedrive}
 )
 
 // SignalAll sends each the signal. With [SignalValue.Once], the whole batch is safe to repeat.

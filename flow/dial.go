@@ -14,7 +14,7 @@ type Remote struct {
 	// Token is needed unless the server has none. Its role must suit what the client
 	// is used for.
 	Token string
-	// Namespace is "default" if empty.
+	// Namespace, if empty, is the token's tenant, or else the server's default.
 	Namespace string
 	// HTTPClient is for TLS settings or a proxy. Its transport should keep many idle
 	// connections to a host. Its Timeout and CheckRedirect are ignored: a connection

@@ -24,8 +24,8 @@ type Schedule struct {
 	// Jitter delays each fire by up to that long, which is at most an hour.
 	Jitter  time.Duration
 	Overlap Overlap
-	// CatchUp is how late an occurrence may still fire after an outage: a minute if zero.
-	// The last one to be missed fires however late it is.
+	// CatchUp is how late an occurrence may still fire after an outage, under [AllowAll] or [BufferAll]:
+	// a minute if zero. Under any policy, the last one to be missed fires however late it is.
 	CatchUp time.Duration
 	// MaxRuns, if set, deletes the schedule once it has started that many.
 	MaxRuns int64
@@ -170,7 +170,7 @@ func (c *Client) TriggerSchedule(ctx context.Context, id string, overlap Overlap
 	return firesOf(reply.Fires)[0], nil
 }
 
-// BackfillSchedule fires the occurrences from one time until just before another, at most 1,000 of them, and
+// BackfillSchedule fires the past occurrences from one time until just before another, at most 1,000 of them, and
 // skips any that has fired already. Under [Skip] only the first starts, and the buffering policies act as [AllowAll].
 func (c *Client) BackfillSchedule(ctx context.Context, id string, from, until time.Time, overlap Overlap) ([]Fire, error) {
 	r := protocol.FireRequest{ID: id, From: history.TimeOf(from), To: max(history.TimeOf(until), 1), Overlap: protocol.Overlap(overlap)}

@@ -110,6 +110,8 @@ func (b *Bundle) Warnings() (warnings []string) {
 		switch {
 		case step.Kind == protocol.KindStore:
 			warnings = append(warnings, "it uses store "+step.Name+", whose state is not in the bundle")
+		case step.Outcome == "open" && step.Kind == protocol.KindStep:
+			warnings = append(warnings, fmt.Sprintf("step %q has no outcome and runs again, even if it is transactional and had committed", step.Name))
 		case step.Outcome == "open" && (step.Kind == protocol.KindChild || step.Kind == protocol.KindJoin):
 			warnings = append(warnings, fmt.Sprintf("it waits for workflow %q; import that too", step.Name))
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -134,6 +135,8 @@ func (s *seconds) String() string {
 func (s *seconds) Set(text string) error {
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		text += "s"
+	} else if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil {
+		text = fmt.Sprint(24*days, "h")
 	}
 	d, err := time.ParseDuration(text)
 	if err != nil || d <= 0 {

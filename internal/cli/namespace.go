@@ -156,6 +156,8 @@ func (r *retention) Set(text string) error {
 		*r = 0
 	case text == "forever":
 		*r = retention(protocol.Forever)
+	case strings.TrimLeft(text, "0123456789") == "m":
+		return fmt.Errorf("%s could be months or minutes; write it in days, or as %[1]s0s", text)
 	case notDays == nil && days > 0:
 		*r = retention(time.Duration(days) * day)
 	case err == nil && d >= time.Second:

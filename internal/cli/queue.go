@@ -128,6 +128,17 @@ func (t *target) capCommand() *cobra.Command {
 	var c protocol.Cap
 	cmd := t.command("cap [QUEUE]", "Cap one queue's activities, each queue's with '*', or with no QUEUE all of the namespace's together", func(s *session, args []string) error {
 		c.Queue = strings.Join(args, "")
+		settings, err := s.engine.Settings(s.ctx, protocol.None{})
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(settings.Caps, func(other protocol.Cap) bool { return other.Scope() == c.Scope() }); i >= 0 { // keep the limit that is not given
+			if before, changed := settings.Caps[i], s.cmd.Flags().Changed; changed("rate") && !changed("concurrency") {
+				c.Concurrency = before.Concurrency
+			} else if changed("concurrency") && !changed("rate") {
+				c.Rate, c.Per = before.Rate, before.Per
+			}
+		}
 		if _, err := s.engine.SetCap(s.ctx, c); err != nil {
 			return err
 		}
@@ -140,6 +151,7 @@ func (t *target) capCommand() *cobra.Command {
 	flags.IntVar(&c.Concurrency, "concurrency", 0, "most that may be under way at once")
 	flags.Func("rate", "most that may start in a time, such as 100/s, 5/m or `1/10s`", func(text string) (err error) {
 		count, per, _ := strings.Cut(text, "/")
+		per = cmp.Or(map[string]string{"sec": "s", "second": "s", "min": "m", "minute": "m", "hour": "h", "d": "24h", "day": "24h"}[per], per)
 		if c.Per, err = time.ParseDuration(per); err != nil {
 			c.Per, err = time.ParseDuration("1" + cmp.Or(per, "s"))
 		}

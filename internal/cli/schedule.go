@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,7 +27,17 @@ func scheduleCommand() *cobra.Command {
 }
 
 func overlapFlag(cmd *cobra.Command, overlap *protocol.Overlap, fallback protocol.Overlap) {
-	cmd.Flags().StringVar((*string)(overlap), "overlap", string(fallback), fmt.Sprint("what to do while the last workflow is still open: ", protocol.Overlaps))
+	*overlap = fallback
+	plain := strings.NewReplacer("_", "", "-", "").Replace
+	cmd.Flags().Func("overlap", fmt.Sprint("`policy` while the last workflow is still open: ", protocol.Overlaps), func(text string) error {
+		*overlap = protocol.Overlap(text)
+		for _, known := range protocol.Overlaps {
+			if strings.EqualFold(plain(text), plain(string(known))) {
+				*overlap = known
+			}
+		}
+		return nil
+	})
 }
 
 func (t *target) setScheduleCommand() *cobra.Command {

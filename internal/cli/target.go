@@ -40,7 +40,7 @@ func (t *target) addFlags(cmd *cobra.Command) {
 	flags := cmd.PersistentFlags()
 	flags.StringVar(&t.server, "server", "", "server's URL (default http://"+defaultAddress+") ["+serverVariable+"]")
 	flags.StringVar(&t.token, "token", "", "server's operator or admin token ["+tokenVariable+"]")
-	flags.StringVar(&t.namespace, "namespace", "", `namespace (default "default") [`+namespaceVariable+"]")
+	flags.StringVar(&t.namespace, "namespace", "", "namespace (default: the token's, or the server's) ["+namespaceVariable+"]")
 	flags.StringVar(&t.db, "db", "", "use this database directly, with no server")
 	secondsVar(flags, &t.timeout, "timeout", 0, "give up after this long (default: never)")
 	flags.BoolVar(&t.json, "json", false, "print JSON, one object to a line")
@@ -72,7 +72,7 @@ func (t *target) run(body func(s *session, args []string) error) func(*cobra.Com
 				}
 			}()
 		}
-		namespace := strings.ToLower(cmp.Or(t.namespace, variable(namespaceVariable), protocol.DefaultNamespace))
+		namespace := strings.ToLower(cmp.Or(t.namespace, variable(namespaceVariable)))
 		if t.db == "" {
 			s.engine, err = remote.Dial(remote.Config{
 				URL:   cmp.Or(t.server, variable(serverVariable), "http://"+defaultAddress),
@@ -89,6 +89,7 @@ func (t *target) run(body func(s *session, args []string) error) func(*cobra.Com
 			return err
 		}
 		defer func() { err = errors.Join(err, opened.Close()) }()
+		namespace = cmp.Or(namespace, protocol.DefaultNamespace)
 		served, err := (*engine.Engine)(opened).Served(s.ctx, namespace)
 		if served == nil {
 			return cmp.Or(err, usagef("there is no namespace %q", namespace))

@@ -10,11 +10,12 @@ import (
 
 type batchResult struct {
 	receipt
-	Refusal string `json:"reason,omitempty"`
+	Status  protocol.Status `json:"status,omitempty"`
+	Refusal string          `json:"reason,omitempty"`
 }
 
 func (r batchResult) rows() [][]string {
-	return [][]string{{strings.TrimSuffix(r.receipt.rows()[0][0]+": "+r.Refusal, ": ")}}
+	return [][]string{{strings.TrimSuffix(r.receipt.rows()[0][0]+": "+r.Refusal+string(r.Status), ": ")}}
 }
 
 func (t *target) batchCommand() *cobra.Command {
@@ -51,7 +52,7 @@ func (s *session) batch(request protocol.BatchRequest) error {
 		}
 		shown := batchResult{receipt: receipt{"done", result.WorkflowID, result.RunID.String()}}
 		if request.DryRun {
-			shown.Outcome = "matches"
+			shown.Outcome, shown.Status = "matches", result.Status
 		} else if result.Refusal != nil {
 			shown.Outcome, shown.Refusal = "skipped", result.Refusal.Detail
 		}

@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
+	"github.com/perdure-dev/perdure/internal/visibility"
 )
 
 // Batch implements [protocol.Engine].
@@ -14,18 +16,18 @@ func (n *Namespace) Batch(ctx context.Context, r protocol.BatchRequest) (reply p
 	if err := r.Check(); err != nil {
 		return reply, err
 	}
-	if given := r.Filter.Statuses; len(given) > 0 {
-		r.Filter.Statuses = slices.DeleteFunc(r.Action.Statuses(), func(s protocol.Status) bool { return !slices.Contains(given, s) })
-	} else {
-		r.Filter.Statuses = r.Action.Statuses()
-	}
-	if len(r.Filter.Statuses) == 0 {
+	reply.Since = cmp.Or(r.Since, n.engine.now())
+	filters, err := n.filtersOf(ctx, r.Filter)
+	if err != nil {
+		return reply, err
+	} else if filters = batchFilters(r, filters); len(filters) == 0 {
 		return reply, protocol.Invalid.Errorf("a batch can %s only runs that are %v", r.Action, r.Action.Statuses())
 	}
-	page, err := n.List(ctx, r.Filter)
+	page, err := n.list(ctx, r.Filter, filters)
 	var results []*protocol.BatchResult
 	for _, run := range page.Runs {
-		if run.Current { // or else it has been retried, or redriven already
+		// Only a workflow's last run is redriven. Any other action wants one that is, or was just, followed by an open one.
+		if run.Status == protocol.Running || run.Current == (r.Action == protocol.BatchRedrive) {
 			results = append(results, &protocol.BatchResult{Summary: run})
 		}
 	}
@@ -43,6 +45,29 @@ func (n *Namespace) Batch(ctx context.Context, r protocol.BatchRequest) (reply p
 	}
 	reply.Next = page.Next
 	return reply, err
+}
+
+// batchFilters narrows them to the runs that the action applies to.
+func batchFilters(r protocol.BatchRequest, given []visibility.Filter) (filters []visibility.Filter) {
+	for _, f := range given {
+		withFailures := slices.Contains(f.Statuses, protocol.Failed)
+		f.Statuses = slices.DeleteFunc(f.Statuses, func(s protocol.Status) bool {
+			// A run that someone has stopped on purpose is redriven only if it is asked for by that name.
+			unasked := (s == protocol.Cancelled || s == protocol.Terminated) && withFailures && len(r.Filter.Statuses) == 0
+			return unasked || !slices.Contains(r.Action.Statuses(), s)
+		})
+		if len(f.Statuses) == 0 {
+			continue
+		}
+		filters = append(filters, f)
+		if r.Since != 0 && r.Action != protocol.BatchRedrive && len(f.Reasons) == len(protocol.Reasons) {
+			// A run that has handed over since the batch began stands in for the next, which is above the cursor.
+			closedSince := visibility.Condition{Field: visibility.CloseTime, Op: visibility.Greater, Times: []history.Time{r.Since}}
+			f.Statuses, f.Conditions = []protocol.Status{protocol.Continued, protocol.Failed, protocol.TimedOut}, append(slices.Clip(f.Conditions), closedSince)
+			filters = append(filters, f)
+		}
+	}
+	return filters
 }
 
 // actOn names the run only to redrive it. An open one may have continued as new since it was listed.

@@ -26,7 +26,7 @@ func (n *Namespace) claim(ctx context.Context, p *dispatch.Poller) error {
 		return nil
 	}
 	left := make([]atomic.Bool, len(c.Lines))
-	caps := &allowance{engine: e, line: c.Lines[0], caps: e.tenant(n.name).caps, rooms: map[protocol.Cap]int{}}
+	caps := &allowance{engine: e, line: c.Lines[0], tenant: e.tenant(n.name), rooms: map[protocol.Cap]int{}}
 	defer func() { c.End(func(line int) bool { return left[line].Load() }, caps.blocked) }()
 	if caps.apply() {
 		// Claims that saw the same room would only lose to each other as they commit.
@@ -84,18 +84,18 @@ func (n *Namespace) lease(ctx context.Context, p *dispatch.Poller, task store.Wa
 type allowance struct {
 	engine  *Engine
 	line    store.Line
-	caps    []protocol.Cap
+	tenant  *tenant
 	now     history.Time
 	rooms   map[protocol.Cap]int
 	blocked bool // whether one has run out
 }
 
 func (a *allowance) apply() bool {
-	return slices.ContainsFunc(a.caps, func(c protocol.Cap) bool { return c.Kind() == a.line.Kind && c.Covers(a.line.Queue) })
+	return slices.ContainsFunc(a.tenant.caps, func(c protocol.Cap) bool { return c.Kind() == a.line.Kind && c.Covers(a.line.Queue) })
 }
 
 func (a *allowance) on(key string) (caps []store.Cap) {
-	for _, c := range protocol.CapsOn(a.caps, a.line.Queue, a.line.Kind, key) {
+	for _, c := range a.tenant.capsOn(a.line.Queue, a.line.Kind, key) {
 		caps = append(caps, store.Cap{Cap: c, Namespace: a.line.Namespace, Now: a.now})
 	}
 	return caps

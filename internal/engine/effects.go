@@ -27,6 +27,9 @@ func (n *Namespace) SettleEffect(ctx context.Context, r protocol.SettleEffectReq
 
 // ResolveEffect implements [protocol.Engine].
 func (n *Namespace) ResolveEffect(ctx context.Context, r protocol.ResolveEffectRequest) (protocol.Effect, error) {
+	if r.Outcome.Operator != "" {
+		r.Outcome.Operator = n.actor(r.Outcome.Operator)
+	}
 	return n.changeEffect(ctx, r.ID, &r, func(e *protocol.Effect, now history.Time) error { return effect.Resolve(e, r, now) })
 }
 

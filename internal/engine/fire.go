@@ -70,6 +70,10 @@ func (n *Namespace) FireSchedule(ctx context.Context, r protocol.FireRequest) (r
 	if err != nil {
 		return reply, err
 	}
+	// An occurrence that fired early would not fire in its time.
+	if r.To = min(r.To, n.engine.now()+1); r.From >= r.To {
+		return reply, protocol.Invalid.Errorf("a backfill is of the past, and %v is yet to come", r.From)
+	}
 	times, err := schedule.Occurrences(found.Plan.Spec, r)
 	for err == nil && len(reply.Fires) < len(times) {
 		var some protocol.Fires
@@ -114,7 +118,7 @@ func (n *Namespace) tryToFire(ctx context.Context, id, by, told string, decide f
 		return protocol.Fires{}, err
 	}
 	runs := &scheduledRuns{namespace: n, room: room}
-	f := &schedule.Firing{Runs: runs, Most: most, Told: told}
+	f := &schedule.Firing{Runs: runs, Most: most, Told: told, NoRoom: room == 0}
 	c, err := n.changeSchedule(ctx, id, by, func(ctx context.Context, tx store.Tx, c *schedule.Change) error {
 		f.Change, runs.ctx, runs.tx = c, ctx, tx
 		return decide(f)
@@ -129,9 +133,12 @@ func (n *Namespace) tryToFire(ctx context.Context, id, by, told string, decide f
 		e.succeed(created)
 		e.store.Announce(store.NewsOf([]*store.Write{created.guard}))
 	}
-	if len(c.Buffered) > 0 && len(f.Fires) > 0 { // what it waits for may have just closed
+	if len(c.Buffered) > 0 && f.NoRoom {
+		e.schedules.setBy(e.now().Add(retryDelay))
+	} else if len(c.Buffered) > 0 && len(f.Fires) > 0 { // what it waits for may have just closed
 		e.schedules.setBy(e.now())
-	} else if due := schedule.DueAt(c.Schedule); due != 0 {
+	}
+	if due := schedule.DueAt(c.Schedule); due != 0 {
 		e.schedules.setBy(due)
 	}
 	return protocol.Fires{Fires: f.Fires, Buffered: len(c.Buffered)}, nil

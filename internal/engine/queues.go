@@ -10,7 +10,7 @@ import (
 	"github.com/perdure-dev/perdure/internal/store"
 )
 
-// queues returns the one with that name, or all that have a task or a worker, in order.
+// queues returns the one with that name, or all that have a task, a worker or a cap, in order.
 func (n *Namespace) queues(ctx context.Context, only string, workers []store.Worker) (all []protocol.Queue, _ error) {
 	e := n.engine
 	queues, err := e.store.Queues(ctx, n.name, only, e.now())
@@ -20,6 +20,11 @@ func (n *Namespace) queues(ctx context.Context, only string, workers []store.Wor
 	}
 	if only != "" {
 		named(only)
+	}
+	for _, c := range e.tenant(n.name).caps {
+		if only == "" && c.Queue != "" && c.Queue != protocol.Each {
+			named(c.Queue)
+		}
 	}
 	for _, w := range workers {
 		if w.Live(e.now()) {

@@ -67,18 +67,26 @@ func (n *Namespace) inspect(ctx context.Context, ref protocol.RunRef, look func(
 }
 
 // List implements [protocol.Engine].
-func (n *Namespace) List(ctx context.Context, request protocol.ListRequest) (reply protocol.ListReply, err error) {
-	if err := request.Check(); err != nil {
-		return reply, err
+func (n *Namespace) List(ctx context.Context, request protocol.ListRequest) (protocol.ListReply, error) {
+	filters, err := n.filtersOf(ctx, request)
+	if err != nil {
+		return protocol.ListReply{}, err
 	}
-	var filters []visibility.Filter
+	return n.list(ctx, request, filters)
+}
+
+func (n *Namespace) filtersOf(ctx context.Context, request protocol.ListRequest) (filters []visibility.Filter, err error) {
+	if err := request.Check(); err != nil {
+		return nil, err
+	}
 	err = n.withSettings(ctx, func(s *protocol.Settings) (err error) {
 		filters, err = visibility.Compile(request, s.Attributes)
 		return err
 	})
-	if err != nil {
-		return reply, err
-	}
+	return filters, err
+}
+
+func (n *Namespace) list(ctx context.Context, request protocol.ListRequest, filters []visibility.Filter) (reply protocol.ListReply, err error) {
 	limit := request.Limit
 	unserved, err := n.unservedLines(ctx)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/history"
+	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
 )
@@ -85,23 +86,39 @@ func (n *Namespace) Prune(ctx context.Context, r protocol.PruneRequest) (reply p
 	return reply, nil
 }
 
-// expired counts a run's retention from its redrive, which reads the receipts of its transactional steps.
 func (n *Namespace) expired(ctx context.Context, closed []store.ClosedRun, only []history.RunID, cutoff history.Time) (expired []protocol.RunRef, _ error) {
 	for _, run := range closed {
 		if run.Archived || len(only) > 0 && !slices.Contains(only, run.RunID) {
 			continue
 		}
 		if run.Redrivable {
-			last, err := n.History(ctx, protocol.HistoryRequest{RunRef: run.RunRef, After: run.Events - 1, Limit: 1})
-			if err != nil && !errors.Is(err, protocol.NotFound) {
+			if needed, err := n.isRedriven(ctx, run, cutoff); err != nil {
 				return nil, err
-			} else if len(last.Events) == 0 || last.Events[0].Time > cutoff {
+			} else if needed {
 				continue
 			}
 		}
 		expired = append(expired, run.RunRef)
 	}
 	return expired, nil
+}
+
+// isRedriven reports whether a redrive, which reads the receipts of the run's transactional steps, is recent or still open.
+func (n *Namespace) isRedriven(ctx context.Context, run store.ClosedRun, cutoff history.Time) (bool, error) {
+	const tail = 100
+	page, err := n.History(ctx, protocol.HistoryRequest{RunRef: run.RunRef, After: max(run.Events-tail, 0)})
+	for _, e := range page.Events {
+		if fork, ok := e.Body.(*history.WorkflowForked); ok && err == nil {
+			var copied kernel.Run
+			if copied, err = n.engine.store.Run(ctx, kernel.Key{Namespace: n.name, WorkflowID: fork.WorkflowID}, history.RunID{}); e.Time > cutoff || copied.Status == protocol.Running {
+				return true, nil
+			}
+		}
+	}
+	if errors.Is(err, protocol.NotFound) {
+		return false, nil
+	}
+	return false, err
 }
 
 func (n *Namespace) remove(ctx context.Context, runs []protocol.RunRef) error {

@@ -28,7 +28,7 @@ type tenant struct {
 	exists       bool
 	retention    time.Duration // zero for good
 	quota        protocol.Quota
-	caps         []protocol.Cap
+	caps         []protocol.Cap // its own, and then the engine's
 	countsLeases bool
 	census       *census
 }
@@ -103,4 +103,17 @@ func (e *Engine) RetentionOf(s protocol.Settings) time.Duration { return e.tenan
 
 func (ts *tenants) retention(s protocol.Settings) time.Duration {
 	return max(cmp.Or(s.Retention, ts.defaults.Retention), 0)
+}
+
+// capsOn keeps the engine's caps as ceilings, which a tenant's own cannot lift.
+func (t *tenant) capsOn(queue string, kind protocol.TaskKind, key string) []protocol.Cap {
+	if len(t.caps) == 0 {
+		return nil
+	}
+	return protocol.Tightest(protocol.CapsOn(t.Caps, queue, kind, key), protocol.CapsOn(t.caps[len(t.Caps):], queue, kind, key))
+}
+
+// CapsOn returns those that hold back every task of a kind on the queue.
+func (n *Namespace) CapsOn(queue string, kind protocol.TaskKind) []protocol.Cap {
+	return n.engine.tenant(n.name).capsOn(queue, kind, "")
 }

@@ -172,7 +172,7 @@ func (t *turn) dispatch() {
 		task, ok := t.state.Task(step)
 		if !ok || !task.Waits() || t.engine.running.Err() != nil || t.engine.Admit(admission.New) != nil {
 			continue
-		} else if protocol.CapsOn(t.engine.tenant(t.key.Namespace).caps, task.Queue, task.Kind(), task.Placement.Key) != nil {
+		} else if t.engine.tenant(t.key.Namespace).capsOn(task.Queue, task.Kind(), task.Placement.Key) != nil {
 			continue
 		}
 		preferred := ""

@@ -41,6 +41,7 @@ type BatchRequest struct {
 	history.Intervention `cbor:"Intervention"`
 	Signal               string
 	Input                history.Payload
+	Since                history.Time // from the page before
 	DryRun               bool
 }
 
@@ -66,6 +67,7 @@ func (r BatchRequest) Check() error {
 type BatchReply struct {
 	Results []BatchResult
 	Next    history.RunID // zero on the last page
+	Since   history.Time  // when the batch began
 }
 
 // A BatchResult is that of one run.
@@ -89,7 +91,7 @@ func Batched(ctx context.Context, e Engine, r BatchRequest) iter.Seq2[BatchResul
 					return
 				}
 			}
-			if r.Filter.Before = page.Next; page.Next.IsZero() {
+			if r.Filter.Before, r.Since = page.Next, page.Since; page.Next.IsZero() {
 				return
 			}
 		}

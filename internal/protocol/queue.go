@@ -112,3 +112,21 @@ func CapsOn(caps []Cap, queue string, kind TaskKind, key string) (found []Cap) {
 	}
 	return found
 }
+
+// Tightest merges two results of [CapsOn], taking the lower of each limit.
+func Tightest(caps, others []Cap) []Cap {
+	for _, other := range others {
+		i := slices.IndexFunc(caps, func(c Cap) bool { return c.Scope() == other.Scope() })
+		if i < 0 {
+			caps = append(caps, other)
+			continue
+		}
+		if c := &caps[i]; other.Concurrency != 0 && (c.Concurrency == 0 || other.Concurrency < c.Concurrency) {
+			c.Concurrency = other.Concurrency
+		}
+		if c := &caps[i]; other.Gap() > c.Gap() {
+			c.Rate, c.Per = other.Rate, other.Per
+		}
+	}
+	return caps
+}

@@ -85,6 +85,7 @@ type Schedule struct {
 	Failed   int64        `cbor:"13,keyasint,omitempty"` // to start
 	Skipped  int64        `cbor:"14,keyasint,omitempty"`
 	LastSkip string       `cbor:"15,keyasint,omitempty"` // the reason
+	Current  string       `cbor:"16,keyasint,omitempty"` // the last workflow that it started, but for a backfill's
 
 	// Upcoming is the next few occurrences. It is not stored.
 	Upcoming []history.Time `cbor:"30,keyasint,omitempty"`

@@ -55,14 +55,16 @@ func parseRoot(text string) (*url.URL, error) {
 }
 
 func (c Config) header() (http.Header, error) {
-	namespace := cmp.Or(c.Namespace, protocol.DefaultNamespace)
-	if err := protocol.CheckName("namespace", namespace); err != nil {
+	if err := protocol.CheckName("namespace", cmp.Or(c.Namespace, protocol.DefaultNamespace)); err != nil {
 		return nil, err
 	}
 	if strings.ContainsFunc(c.Token, unicode.IsControl) {
 		return nil, protocol.Invalid.Errorf("the token has a line break or another control character")
 	}
-	header := http.Header{"Content-Type": {contentType}, "X-Namespace": {namespace}}
+	header := http.Header{"Content-Type": {contentType}}
+	if c.Namespace != "" {
+		header.Set("X-Namespace", c.Namespace)
+	}
 	if c.Token != "" {
 		header.Set("Authorization", "Bearer "+c.Token)
 	}

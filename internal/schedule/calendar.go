@@ -107,12 +107,13 @@ type cronEntry struct {
 }
 
 var (
-	parser     = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.DowOrDom | cron.StepWildcard | cron.LenientSteps | cron.Extended).WithMaxSearchYears(searchYears)
+	parser     = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.DowOrDom | cron.StepWildcard | cron.Extended).WithMaxSearchYears(searchYears)
 	cronFields = []string{"minute (0-59)", "hour (0-23)", "day of the month (1-31)", "month (1-12 or JAN-DEC)", "day of the week (0-7 or SUN-SAT)"}
 	shorthands = map[string]string{
 		"@YEARLY": "0 0 1 1 *", "@ANNUALLY": "0 0 1 1 *", "@MONTHLY": "0 0 1 * *", "@WEEKLY": "0 0 * * 0",
 		"@DAILY": "0 0 * * *", "@MIDNIGHT": "0 0 * * *", "@HOURLY": "0 * * * *",
 	}
+	lastWeekday = regexp.MustCompile(`\b([0-7]|[A-Z]{3})L\b`)
 	spacedComma = regexp.MustCompile(`\s*,\s*`)
 	fullName    = regexp.MustCompile(`\b(?:(JAN)UARY|(FEB)RUARY|(MAR)CH|(APR)IL|(JUN)E|(JUL)Y|(AUG)UST|(SEP)TEMBER|(OCT)OBER|(NOV)EMBER|(DEC)EMBER|` +
 		`(SUN)DAY|(MON)DAY|(TUE)SDAY|(WED)NESDAY|(THU)RSDAY|(FRI)DAY|(SAT)URDAY)\b`)
@@ -128,7 +129,11 @@ func parseCron(text string) (entry cronEntry, err error) {
 	if len(fields) != len(cronFields) {
 		return entry, errors.New("needs five fields (minute, hour, day of the month, month, day of the week), or to be one of @hourly, @daily, @weekly, @monthly and @yearly")
 	}
+	fields[4] = lastWeekday.ReplaceAllString(fields[4], "$1#L")
 	for i, field := range fields {
+		if i < 2 && field == []string{"*/60", "*/24"}[i] { // a longer step would mislead
+			field, fields[i] = "0", "0"
+		}
 		alone := slices.Repeat([]string{"*"}, len(fields))
 		alone[i] = field
 		if _, err := parser.Parse("TZ=UTC " + strings.Join(alone, " ")); err != nil {

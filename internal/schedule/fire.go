@@ -45,8 +45,12 @@ type Firing struct {
 	// Most bounds the occurrences that one change deals with.
 	Most int
 	// Told is the workflow that was last an [Obstacle].
-	Told  string
-	Fires []protocol.Fire
+	Told string
+	// NoRoom keeps what is buffered where it is, as the namespace could not start it.
+	NoRoom bool
+	Fires  []protocol.Fire
+
+	backfilling bool
 }
 
 // DueAt returns when its next occurrence fires, or zero. The jitter is the same at every node.
@@ -63,7 +67,7 @@ func Awaited(s *protocol.Schedule) string {
 	if len(s.Buffered) == 0 || s.PausedAt != 0 {
 		return ""
 	}
-	return s.Latest().WorkflowID
+	return s.Current
 }
 
 // occurrence names the workflow after the time, so that no occurrence can fire twice.
@@ -80,8 +84,11 @@ func (f *Firing) Tick() error {
 	if err == nil {
 		err = f.release()
 	}
-	// Jitter makes an occurrence late on purpose.
-	oldest := f.Now.Add(-cmp.Or(f.Plan.CatchUp, defaultCatchUp)).Add(-f.Plan.Jitter)
+	// Jitter makes an occurrence late on purpose. A policy that cannot run them all gets the latest.
+	oldest := f.Now.Add(-f.Plan.Jitter)
+	if f.Plan.Overlap == protocol.AllowAll || f.Plan.Overlap == protocol.BufferAll {
+		oldest = oldest.Add(-cmp.Or(f.Plan.CatchUp, defaultCatchUp))
+	}
 	for err == nil && f.Next != 0 && DueAt(f.Schedule) <= f.Now && !f.isFull() {
 		if first := min(cmp.Or(calendar.Next(max(oldest, f.Next)-1), history.MaxTime), calendar.last(f.Next, f.Now)); first > f.Next {
 			f.skip(f.occurrence(f.Next), protocol.Skipped, "missed_catch_up_window")
@@ -97,13 +104,16 @@ func (f *Firing) Tick() error {
 
 // isFull also ends a change before it would have to stop a workflow that it has yet to commit.
 func (f *Firing) isFull() bool {
-	stops := f.Plan.Overlap == protocol.CancelOther || f.Plan.Overlap == protocol.TerminateOther
-	return len(f.Fires) >= f.Most || stops && len(f.Fires) > 0
+	return len(f.Fires) >= f.Most || f.stopsOthers() && len(f.Fires) > 0
+}
+
+func (f *Firing) stopsOthers() bool {
+	return f.Plan.Overlap == protocol.CancelOther || f.Plan.Overlap == protocol.TerminateOther
 }
 
 // release starts the first of the buffered, once the workflow before has closed.
 func (f *Firing) release() error {
-	for len(f.Buffered) > 0 && len(f.Fires) < f.Most {
+	for len(f.Buffered) > 0 && len(f.Fires) < f.Most && !f.NoRoom {
 		if open, err := f.latestIsOpen(); open || err != nil {
 			return err
 		}
@@ -116,11 +126,19 @@ func (f *Firing) release() error {
 	return nil
 }
 
+// latest returns the workflow that a fire would overlap. A backfill's never hide the schedule's own.
+func (f *Firing) latest() string {
+	if f.backfilling {
+		return f.Latest().WorkflowID
+	}
+	return f.Current
+}
+
 func (f *Firing) latestIsOpen() (bool, error) {
-	if len(f.Recent) == 0 {
+	if f.latest() == "" {
 		return false, nil
 	}
-	status, err := f.Runs.Status(f.Latest().WorkflowID)
+	status, err := f.Runs.Status(f.latest())
 	return status == protocol.Running, err
 }
 
@@ -150,7 +168,10 @@ func Occurrences(spec protocol.Spec, r protocol.FireRequest) (times []history.Ti
 
 // Backfill fires the first of the occurrences, and as many more as one change should.
 func (f *Firing) Backfill(times []history.Time, overlap protocol.Overlap) error {
-	overlap = cmp.Or(overlap, f.Plan.Overlap)
+	if overlap == "" && f.stopsOthers() { // which must be asked for, as the past would stop the present
+		overlap = protocol.Skip
+	}
+	overlap, f.backfilling = cmp.Or(overlap, f.Plan.Overlap), true
 	count := min(len(times), f.Most)
 	switch overlap {
 	case protocol.BufferOne, protocol.BufferAll:
@@ -173,7 +194,7 @@ func (f *Firing) fire(due protocol.Due, overlap protocol.Overlap) error {
 		return err
 	}
 	open, err := f.latestIsOpen()
-	switch latest := f.Latest().WorkflowID; {
+	switch latest := f.latest(); {
 	case err != nil:
 		return err
 	case f.exhausted():
@@ -229,6 +250,9 @@ func (f *Firing) start(due protocol.Due, overlap protocol.Overlap) error {
 	fired := protocol.Fire{Due: due, Outcome: protocol.Triggered, RunID: trigger.RunID, FiredAt: f.Now}
 	f.Fired, f.Fires = f.Fired+1, append(f.Fires, fired)
 	f.Recent = append(f.Recent[max(0, len(f.Recent)+1-maxRecent):], fired)
+	if !f.backfilling {
+		f.Current = due.WorkflowID
+	}
 	f.record(trigger)
 	f.endIfExhausted()
 	return nil

@@ -98,7 +98,10 @@ type Types = map[string]history.AttributeType
 
 // Compile returns the alternatives of a request, one of which a run must match.
 func Compile(r protocol.ListRequest, types Types) (filters []Filter, _ error) {
-	q, err := Parse(r.Query, func(name string) bool { return types[name] == history.AttributeBool })
+	manyWords := len(strings.Fields(r.Query)) > 1
+	q, err := Parse(r.Query, func(name string) bool {
+		return types[name] == history.AttributeBool || manyWords && (types[name] != "" || Fields[name] != "")
+	})
 	if err != nil {
 		return nil, err
 	} else if q.Groups == nil {

@@ -75,15 +75,15 @@ var (
 	name       = regexp.MustCompile(`^[A-Za-z]\w*$`)
 )
 
-// Parse reads a query. isFlag tells a boolean attribute, which may stand alone, from text to look for.
-func Parse(text string, isFlag func(name string) bool) (Query, error) {
+// Parse reads a query. opens tells the first word of one that has no comparison from text to look for.
+func Parse(text string, opens func(name string) bool) (Query, error) {
 	words := strings.Fields(text)
 	switch {
 	case len(text) > maxLength:
 		return Query{}, protocol.Invalid.Errorf("the query is %d bytes long, over the limit of %d", len(text), maxLength)
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
 		return Query{}, protocol.Invalid.Errorf("the query has a NUL or is not UTF-8")
-	case len(words) == 0 || !structured.MatchString(text) && !isFlag(words[0]):
+	case len(words) == 0 || !structured.MatchString(text) && !opens(words[0]):
 		return Query{Text: strings.TrimSpace(text)}, nil
 	}
 	tokens, err := lex(text)

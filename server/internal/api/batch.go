@@ -2,7 +2,11 @@ package api
 
 import (
 	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
 
+	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
@@ -31,14 +35,20 @@ type batchResult struct {
 
 // batch acts on one page, so that a caller sees progress and can stop.
 func batch(c *call, in *batchRequest) (out batchReply, _ error) {
+	cursor, began, _ := strings.Cut(in.Token, ".")
+	since, _ := strconv.ParseInt(began, 10, 64) // the first page has none
 	request := protocol.BatchRequest{
-		Filter: protocol.ListRequest{Query: in.Query, Before: c.runCursor(in.Token), Limit: int(c.between("page_size", in.Size, 1, protocol.MaxListSize, 100))},
+		Filter: protocol.ListRequest{Query: in.Query, Before: c.runCursor(cursor), Limit: int(c.between("page_size", in.Size, 1, protocol.MaxListSize, 100))},
 		Action: protocol.BatchAction(in.Action), Intervention: in.read(&c.problems), Signal: in.Signal, Input: c.arguments("input", in.Input), DryRun: in.DryRun,
+		Since: history.Time(since),
 	}
 	if err := c.err(); err != nil {
 		return out, err
 	}
 	page, err := c.namespace.Batch(c.ctx, request)
+	if !page.Next.IsZero() {
+		out.Token = optional(fmt.Sprintf("%v.%d", page.Next, page.Since))
+	}
 	return batchReply{each(page.Results, func(r protocol.BatchResult) batchResult {
 		result := batchResult{WorkflowID: r.WorkflowID, RunID: r.RunID.String(), Outcome: "done"}
 		if in.DryRun {
@@ -47,5 +57,5 @@ func batch(c *call, in *batchRequest) (out batchReply, _ error) {
 			result.Outcome, result.Reason = "skipped", optional(r.Refusal.Detail)
 		}
 		return result
-	}), optional(page.Next.Text())}, err
+	}), out.Token}, err
 }

@@ -25,7 +25,7 @@ type admissionReply struct {
 func (c *call) admissionOf(q protocol.Queue, kind protocol.TaskKind) (admissionReply, error) {
 	out := admissionReply{Status: "accepting", Leases: q.Tasks[kind].Leased}
 	out.Caps = each(slices.DeleteFunc(slices.Clone(q.Caps), func(limit protocol.Cap) bool { return limit.Kind() != kind }), capRowOf)
-	for _, limit := range protocol.CapsOn(q.Caps, q.Name, kind, "") {
+	for _, limit := range c.namespace.CapsOn(q.Name, kind) {
 		leases, rate := &out.QueueLeases, &out.QueueRate
 		if limit.Queue == "" {
 			leases, rate = &out.NamespaceLeases, &out.NamespaceRate
