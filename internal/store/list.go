@@ -165,7 +165,9 @@ func (l *listing) fetch(ctx context.Context, p path, low int64) ([]ListedRun, er
 	if p.ordered {
 		where = "(SELECT DISTINCT id FROM " + where + " merged ORDER BY id DESC LIMIT " + limit + ")"
 	} else {
-		where += " AND " + matches
+		// Sorting the keys alone lets it stop reading runs once the page is full.
+		where = "(SELECT id FROM (SELECT DISTINCT id FROM " + where + " found ORDER BY id DESC LIMIT 9223372036854775807) sorted WHERE " +
+			"(SELECT " + matches + " FROM perdure_runs r WHERE r.id = sorted.id) ORDER BY id DESC LIMIT " + limit + ")"
 	}
 	query := `SELECT ` + runColumns + `, (SELECT attributes FROM perdure_attributes WHERE run = r.id), ` + unserved + `
 		FROM perdure_runs r WHERE r.id IN ` + where + ` ORDER BY r.id DESC LIMIT ` + limit

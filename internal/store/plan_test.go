@@ -37,10 +37,11 @@ func TestOperatorsQueriesUseSQLitesIndexes(t *testing.T) {
 	f.must(err)
 	defer driver.Close()
 	scan := regexp.MustCompile(`SCAN ([rtxa]|perdure_\w+)\n|SCAN [rtxa] USING|FOR ORDER BY`)
+	const sortOfKeys = "FOR ORDER BY\nSCAN sorted" // which reads no run
 	uses := func(index string) func(any, error) {
 		return func(_ any, err error) {
 			t.Helper()
-			if err != nil || !strings.Contains(e.plan, index) || scan.MatchString(e.plan) {
+			if err != nil || !strings.Contains(e.plan, index) || scan.MatchString(strings.ReplaceAll(e.plan, sortOfKeys, "")) {
 				t.Errorf("want %s and no scan or sort, got (%v)\n%s", index, err, e.plan)
 			}
 			e.plan = ""
