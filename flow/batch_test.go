@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/perdure-dev/perdure/flow"
 )
@@ -72,6 +73,11 @@ func TestABatchActsOnTheRunsThatMatch(t *testing.T) {
 			action flow.BatchAction
 			leaves flow.Status
 		}{{flow.TerminateAll, flow.StatusTerminated}, {flow.RedriveAll, flow.StatusRunning}, {flow.CancelAll, flow.StatusCancelled}} {
+			eu := eu
+			if step.leaves == flow.StatusRunning {
+				w.equal(len(w.batch(flow.Batch{Filter: eu, Action: step.action})), 0) // they were stopped on purpose
+				eu.Query += " AND Status = terminated"
+			}
 			before := w.describeID("a").Status
 			w.equal(w.batch(flow.Batch{Filter: eu, Action: step.action, DryRun: true}), both)
 			w.equal(w.describeID("a").Status, before)
@@ -105,5 +111,31 @@ func TestABatchGoesAPageAtATime(t *testing.T) {
 		left := w.listed(all.Filter)
 		w.equal(len(left), 110)
 		w.equal(w.batch(all), left)
+	})
+}
+
+func TestABatchFollowsRunsThatContinueAsNew(t *testing.T) {
+	spin := flow.Workflow[int, int]{Name: "spin"}
+	inOneWorld(t, func(w *world) {
+		w.serve(func(worker *flow.Worker) {
+			spin.Handle(worker, func(ctx *flow.Context, n int) (int, error) {
+				if err := flow.Sleep(ctx, time.Minute); err != nil {
+					return 0, err
+				}
+				return spin.ContinueAsNew(ctx, n)
+			})
+		})
+		for i := range 110 {
+			w.must(errOf(spin.Start(w.ctx, w.client, fmt.Sprint(i), i)))
+		}
+		w.settle()
+		done, open := 0, flow.Filter{Statuses: []flow.Status{flow.StatusRunning}}
+		for _, err := range w.client.Batch(w.ctx, flow.Batch{Filter: open, Action: flow.TerminateAll}) {
+			if w.must(err); done == 0 {
+				w.pass(90 * time.Second)
+			}
+			done++
+		}
+		w.equal([]int{done, len(w.listed(open))}, []int{110, 0})
 	})
 }

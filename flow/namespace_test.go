@@ -84,6 +84,9 @@ func TestRetentionKeepsTheReceiptsOfARunThatWasJustRedriven(t *testing.T) {
 		w.pass(9 * time.Minute)
 		w.equal(len(w.runs(flow.Filter{})), 2)
 		w.pass(2 * time.Minute)
+		w.equal(len(w.runs(flow.Filter{})), 2) // as the redrive is still open
+		w.terminate(id)
+		w.pass(2 * time.Minute)
 		w.equal(len(w.runs(flow.Filter{})), 1)
 	})
 }

@@ -140,6 +140,7 @@ func TestTriggerAndBackfill(t *testing.T) {
 		w.equal(outcomes(backfill(1)), []string{"triggered "})
 		w.equal(outcomes(backfill(2)), []string{"triggered ", "skipped already_fired"})
 		w.is(errOf(backfill(1001)), flow.ErrInvalid)
+		w.is(errOf(w.client.BackfillSchedule(w.ctx, id, midnight.Add(time.Hour), midnight.Add(3*time.Hour), flow.AllowAll)), flow.ErrInvalid)
 		w.equal(began.all(), []string{"0@0", "-60@0", "-120@0"})
 		w.is(errOf(w.client.TriggerSchedule(w.ctx, "other", "")), flow.ErrNoSuchSchedule)
 	})

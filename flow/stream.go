@@ -22,7 +22,7 @@ type Stream[T any] struct {
 type Message[T any] struct {
 	Value T
 	// Key makes an append safe to repeat. Other contents under it are [ErrKeyMismatch].
-	// A client from [Dial] makes one up if there is none.
+	// [Stream.AppendFrom] and a client from [Dial] make one up if there is none.
 	Key string
 	// CorrelationID ties it to another message, as a reply to its request.
 	CorrelationID string

@@ -125,7 +125,10 @@ func TestOutboxAppendsOnce(t *testing.T) {
 		})
 		w.start()
 		w.must(errOf(sender.Start(w.ctx, w.client, "sender", flow.None{})))
-		w.equal(result[[]number](w), []number{{Value: 1, Key: "k", Position: 1, From: "sender"}, {Value: 2, CorrelationID: "c", Position: 2, From: "sender"}})
+		w.equal(result[[]number](w), []number{
+			{Value: 1, Key: "k", Position: 1, From: "sender"},
+			{Value: 2, Key: w.describeID("sender").RunID + "-2", CorrelationID: "c", Position: 2, From: "sender"},
+		})
 		w.equal(fmt.Sprint(sender.Result(w.ctx, w.client, "sender")), "[1 false 2 false 1 false 0 true] <nil>")
 	})
 }

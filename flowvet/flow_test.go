@@ -47,7 +47,7 @@ func callbacksOf(object types.Object) (found []parameter) {
 		}
 	case *types.Struct:
 		for field := range t.Fields() {
-			if isCallback(field) && field.Exported() {
+			if isCallback(field) && field.Exported() && object.Name() != "Interceptor" { // which only a client takes
 				found = append(found, parameter{of: object.Name(), field: field.Name()})
 			}
 		}

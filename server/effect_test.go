@@ -60,7 +60,7 @@ func TestEffectIsDescribedAndResolvedOnce(t *testing.T) {
 		w.pass(time.Second)
 		result := obj{"result": verbatim("9007199254740993")}
 		settled := merged(pending, obj{"status": "settled", "lease_expires_at": nil, "outcome": obj{
-			"result": obj{"value": result["result"]}, "at": fromNow(0), "resolved_by": "ada", "reason": "I asked",
+			"result": obj{"value": result["result"]}, "at": fromNow(0), "resolved_by": "admin (ada)", "reason": "I asked",
 		}})
 		w.resolve("pay", result).ok().is(settled)
 		w.pass(time.Second)

@@ -132,7 +132,7 @@ var calls = []struct {
 
 func (w *world) engineAs(token string) protocol.Engine {
 	w.Helper()
-	e, err := remote.Dial(remote.Config{URL: remotetest.URL, Token: token, HTTPClient: w.network.Client()})
+	e, err := remote.Dial(remote.Config{URL: remotetest.URL, Token: token, Namespace: "default", HTTPClient: w.network.Client()})
 	w.must(err)
 	return e
 }

@@ -26,14 +26,16 @@ func TestSchedule(t *testing.T) {
 		schedule("list", "--status=active", "--json").has("schedule_id", `"a"`)
 		schedule("backfill", "a", "2020-06-01", "2022-06-01T00:00:00Z", "--overlap=allow_all", "--json").has("occurrence", `"2020-12-31T15:00:00Z"`, `"2021-12-31T15:00:00Z"`)
 		schedule("backfill", "a", "yesterday", "2022-06-01").fails(2, "yesterday")
+		schedule("trigger", "a", "--json").has("outcome", `"triggered"`)
 		schedule("trigger", "a", "--json").has("reason", `"overlap_policy_skip"`)
 		schedule("pause", "a", "--reason=audit").prints("a: paused")
 		schedule("describe", "a", "--json").has("note", `"audit"`)
 		schedule("resume", "a").prints("a: resumed")
 		schedule("delete", "a").prints("a: deleted")
 		schedule("history", "a", "--json").has("event_type",
-			`"ScheduleCreated"`, `"ScheduleTriggered"`, `"ScheduleTriggered"`, `"ScheduleTriggerSkipped"`, `"SchedulePaused"`, `"ScheduleResumed"`, `"ScheduleDeleted"`)
-		s.workflow("list", "--json").has("workflow_id", `"a-20211231T150000Z"`, `"a-20201231T150000Z"`)
+			`"ScheduleCreated"`, `"ScheduleTriggered"`, `"ScheduleTriggered"`, `"ScheduleTriggered"`, `"ScheduleTriggerSkipped"`,
+			`"SchedulePaused"`, `"ScheduleResumed"`, `"ScheduleDeleted"`)
+		s.workflow("list", "--query=WorkflowId STARTS_WITH 'a-20'", "--json").has("workflow_id", `"a-20211231T150000Z"`, `"a-20201231T150000Z"`)
 	})
 }
 
@@ -112,7 +114,7 @@ func TestBatchAndArchive(t *testing.T) {
 		s.workflow("batch", "terminate").fails(2, "needs a query")
 		s.workflow("batch", "signal", "--workflow=await").fails(2, "name")
 		s.workflow("batch", "cancel", "7", "--workflow=await").fails(2, "only a signal")
-		s.workflow("batch", "terminate", "--workflow=await", "--dry-run").prints("b: matches (run RUN)", "a: matches (run RUN)")
+		s.workflow("batch", "terminate", "--workflow=await", "--dry-run").prints("b: matches (run RUN): running", "a: matches (run RUN): running")
 		s.workflow("archive", "a").fails(6, "still open")
 
 		s.workflow("batch", "signal", "answer", "42", "--query=WorkflowId = a").prints("a: done (run RUN)")

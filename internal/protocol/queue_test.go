@@ -41,3 +41,10 @@ func TestTheCapThatNamesAScopeWins(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLowerOfEachLimitWins(t *testing.T) {
+	own, ceilings := []Cap{{Concurrency: 500, Rate: 1}, {Queue: "mail", Rate: 9}}, []Cap{{Concurrency: 1, Rate: 2}, {Queue: "mail", Concurrency: 3, Rate: 4}, {Key: "k", Rate: 5}}
+	if got, want := Tightest(own, ceilings), []Cap{{Concurrency: 1, Rate: 1}, ceilings[1], ceilings[2]}; !slices.Equal(got, want) {
+		t.Errorf("got %+v", got)
+	}
+}

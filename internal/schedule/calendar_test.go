@@ -59,6 +59,8 @@ func TestCronAsPeopleTypeIt(t *testing.T) {
 		"0 9 */10 * *":              "Jan 1 09:00, Jan 11 09:00",
 		"0 9 31 * *":                "Jan 31 09:00, Mar 31 09:00",
 		"0 9 L * *":                 "Jan 31 09:00, Feb 28 09:00",
+		"0 9 * * 5L":                "Jan 30 09:00, Feb 27 09:00",
+		"*/60 */24 * * *":           "Jan 2 00:00, Jan 3 00:00",
 		"0 9 29 2 *":                "Feb 29 09:00, Feb 29 09:00",
 		"0 22-1 * * *":              "Jan 1 01:00, Jan 1 22:00, Jan 1 23:00, Jan 2 00:00",
 		"0 9 * * *;30 8,9 1 * *":    "Jan 1 08:30, Jan 1 09:00, Jan 1 09:30, Jan 2 09:00",
@@ -72,6 +74,7 @@ func TestWrongCronNamesItsField(t *testing.T) {
 	for text, want := range map[string]string{
 		"60 * * * *":     `"60" as its minute`,
 		"*/0 * * * *":    `"*/0" as its minute`,
+		"*/90 * * * *":   `"*/90" as its minute`,
 		"0 24 * * *":     `"24" as its hour`,
 		"0 9- * * *":     `"9-" as its hour`,
 		"0 0 0 * *":      `"0" as its day of the month`,

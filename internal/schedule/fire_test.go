@@ -151,9 +151,13 @@ func TestCatchUp(t *testing.T) {
 	w.tick(105, "10 missed_catch_up_window, 60 triggered, 70 triggered, 80 triggered")
 	w.tick(105, "90 triggered, 100 triggered")
 
+	for _, overlap := range []protocol.Overlap{protocol.Skip, protocol.BufferOne} { // which could not run them all
+		w = newWorld(t, protocol.Plan{CatchUp: time.Hour, Overlap: overlap})
+		w.tick(35, "10 missed_catch_up_window, 30 triggered")
+	}
 	w = newWorld(t, protocol.Plan{CatchUp: time.Hour, Overlap: protocol.TerminateOther})
-	w.tick(25, "10 triggered")
-	w.tick(25, "stop, 20 triggered")
+	w.tick(25, "10 missed_catch_up_window")
+	w.tick(25, "20 triggered")
 }
 
 func TestJitterDelaysButLosesNothing(t *testing.T) {
@@ -264,4 +268,25 @@ func TestMatcher(t *testing.T) {
 			t.Errorf("%s: want %v, got %v", query, want, err)
 		}
 	}
+}
+
+func TestABackfillLeavesTheSchedulesOwnRunAlone(t *testing.T) {
+	w := newWorld(t, protocol.Plan{Overlap: protocol.Skip})
+	w.tick(10, "10 triggered")
+	w.backfill(-10, 0, protocol.AllowAll, "-10 triggered")
+	w.closeLatest()
+	w.tick(20, "20 overlap_policy_skip")
+
+	w = newWorld(t, protocol.Plan{Overlap: protocol.TerminateOther})
+	w.tick(10, "10 triggered")
+	w.backfill(-10, 0, "", "-10 overlap_policy_skip")
+}
+
+func TestWhatIsBufferedWaitsForRoom(t *testing.T) {
+	w := newWorld(t, protocol.Plan{Overlap: protocol.BufferAll})
+	w.tick(10, "10 triggered")
+	w.tick(20, "20 buffered")
+	w.closeLatest()
+	w.fire(func(f *Firing) error { f.NoRoom = true; return f.Tick() }, "")
+	w.tick(21, "20 triggered")
 }
