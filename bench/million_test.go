@@ -195,7 +195,7 @@ func BenchmarkRetention(b *testing.B) {
 			workload, err := bench.FindWorkload("steps")
 			check(b, err)
 			run, stop := bench.Serve(b.Context(), engine.Client(), workload)
-			defer stop()
+			defer func() { check(b, stop()) }()
 			var sizes []float64
 			for b.Loop() {
 				for range 2 {
