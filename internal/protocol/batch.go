@@ -41,7 +41,8 @@ type BatchRequest struct {
 	history.Intervention `cbor:"Intervention"`
 	Signal               string
 	Input                history.Payload
-	Since                history.Time // from the page before
+	Since                history.Time    // from the page before
+	Only                 []history.RunID `cbor:",omitempty"` // if any are named, the rest of the page is left out
 	DryRun               bool
 }
 
@@ -55,6 +56,8 @@ func (r BatchRequest) Check() error {
 		return Invalid.Errorf("%.40q is not one of the actions %v", r.Action, BatchActions)
 	case strings.TrimSpace(f.Query)+f.WorkflowID+f.Workflow+f.Queue+f.Build == "" && len(f.Statuses)+len(f.Reasons) == 0:
 		return Invalid.Errorf("a batch needs a query or a filter; to mean every run, name a status")
+	case len(r.Only) > MaxListSize:
+		return Invalid.Errorf("a batch names at most %d runs", MaxListSize)
 	case r.Action == BatchSignal:
 		if err := (SignalRequest{Name: r.Signal, Input: r.Input}).Check(); err != nil {
 			return err
