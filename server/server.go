@@ -1,7 +1,7 @@
 // Package server serves an engine over HTTP: to Go programs that use [flow.Dial],
-// and to the official Durable Workflow SDKs and their dw command.
+// to the official Durable Workflow SDKs and their dw command, and to people as a web UI.
 //
-// Every route is under /api. To serve them under a prefix, use [http.StripPrefix].
+// The UI is at / and the routes are under /api. To serve both under a prefix, use [http.StripPrefix].
 package server
 
 import (
@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/perdure-dev/perdure"
+	"github.com/perdure-dev/perdure/internal/bundle"
 	"github.com/perdure-dev/perdure/internal/engine"
 	"github.com/perdure-dev/perdure/server/internal/api"
+	"github.com/perdure-dev/perdure/server/internal/ui"
 )
 
 // Config is how a server behaves. Its zero value works.
@@ -67,6 +69,8 @@ type Config struct {
 
 	// DisableCompression stops large replies being sent with gzip.
 	DisableCompression bool
+	// DisableUI leaves only the routes for programs.
+	DisableUI bool
 	// Logger is slog.Default() if nil.
 	Logger *slog.Logger
 }
@@ -74,6 +78,7 @@ type Config struct {
 // A Server is an [http.Handler].
 type Server struct {
 	api *api.API
+	ui  *ui.UI // nil if it is disabled
 }
 
 // New returns a server for the engine, or says what is wrong with the config.
@@ -91,10 +96,23 @@ func New(e *perdure.Engine, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{api: a}, nil
+	s := &Server{api: a}
+	if c := a.Config(); !config.DisableUI {
+		s.ui = ui.New((*engine.Engine)(e), ui.Config{
+			Keys: keys, DefaultNamespace: c.DefaultNamespace, Signer: bundle.Signer{Key: c.SigningKey, KeyID: c.SigningKeyID},
+			MaxRequestSize: c.MaxRequestSize, RequestTimeout: c.RequestTimeout, Compress: !c.DisableCompression, Throttle: a.Throttle, Logger: c.Logger,
+		})
+	}
+	return s, nil
 }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.api.ServeHTTP(w, r) }
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if s.ui != nil && ui.Serves(r.URL.EscapedPath()) {
+		s.ui.ServeHTTP(w, r)
+	} else {
+		s.api.ServeHTTP(w, r)
+	}
+}
 
 // Drain ends long polls, now and from now on, and makes the server report that
 // it is not ready. Other requests are still served. Pass it to

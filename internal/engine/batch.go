@@ -27,7 +27,8 @@ func (n *Namespace) Batch(ctx context.Context, r protocol.BatchRequest) (reply p
 	var results []*protocol.BatchResult
 	for _, run := range page.Runs {
 		// Only a workflow's last run is redriven. Any other action wants one that is, or was just, followed by an open one.
-		if run.Status == protocol.Running || run.Current == (r.Action == protocol.BatchRedrive) {
+		applies := run.Status == protocol.Running || run.Current == (r.Action == protocol.BatchRedrive)
+		if applies && (len(r.Only) == 0 || slices.Contains(r.Only, run.RunID)) {
 			results = append(results, &protocol.BatchResult{Summary: run})
 		}
 	}
@@ -76,7 +77,7 @@ func (n *Namespace) actOn(ctx context.Context, r protocol.BatchRequest, run prot
 	stop := protocol.StopRequest{RunRef: current, As: protocol.Terminated, Reason: r.Reason, RequestID: r.RequestID}
 	switch r.Action {
 	case protocol.BatchCancel:
-		return n.cancelAnyhow(ctx, current, r.Reason)
+		return n.CancelAnyhow(ctx, current, r.Reason)
 	case protocol.BatchTerminate:
 		_, err = n.Stop(ctx, stop)
 	case protocol.BatchSignal:
@@ -87,8 +88,8 @@ func (n *Namespace) actOn(ctx context.Context, r protocol.BatchRequest, run prot
 	return err
 }
 
-// cancelAnyhow closes a run at once if its code cannot be asked.
-func (n *Namespace) cancelAnyhow(ctx context.Context, ref protocol.RunRef, reason string) error {
+// CancelAnyhow closes a run at once if its code cannot be asked.
+func (n *Namespace) CancelAnyhow(ctx context.Context, ref protocol.RunRef, reason string) error {
 	_, err := n.Cancel(ctx, protocol.CancelRequest{RunRef: ref, Reason: reason})
 	if errors.Is(err, protocol.Unsupported) {
 		_, err = n.Stop(ctx, protocol.StopRequest{RunRef: ref, As: protocol.Cancelled, Reason: reason})

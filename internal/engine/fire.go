@@ -100,7 +100,7 @@ func (n *Namespace) fire(ctx context.Context, id, by string, decide func(*schedu
 		if told = ref.WorkflowID; obstacle.Terminate {
 			_, err = n.Stop(ctx, protocol.StopRequest{RunRef: ref, As: protocol.Terminated, Reason: reason})
 		} else {
-			err = n.cancelAnyhow(ctx, ref, reason)
+			err = n.CancelAnyhow(ctx, ref, reason)
 		}
 		if err != nil && !errors.Is(err, protocol.RunClosed) && !errors.Is(err, protocol.NotFound) {
 			return fires, err

@@ -78,9 +78,3 @@ func (n *Namespace) Room(ctx context.Context, c protocol.Cap) (int, error) {
 	room, _ := applied.Room(usage)
 	return room, n.engine.storeError(ctx, err)
 }
-
-// OpenRuns counts them by reason. One that has no worker is counted under its next reason.
-func (n *Namespace) OpenRuns(ctx context.Context) (map[protocol.Reason]int64, error) {
-	counts, err := n.engine.store.OpenRuns(ctx, n.name)
-	return counts, n.engine.storeError(ctx, err)
-}

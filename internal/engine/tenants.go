@@ -52,6 +52,17 @@ func (e *Engine) tenant(name string) *tenant {
 	return cmp.Or((*e.tenants.byName.Load())[name], e.tenants.missing)
 }
 
+// NamespaceNames returns those that this engine has heard of, in order.
+func (e *Engine) NamespaceNames() (names []string) {
+	for name, t := range *e.tenants.byName.Load() {
+		if t.exists {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 func (e *Engine) readTenants(ctx context.Context) error {
 	ts := &e.tenants
 	ts.reading.Lock()

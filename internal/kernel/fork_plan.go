@@ -153,7 +153,7 @@ func (f *Fork) chooseSequel(later []history.Event) {
 				f.sequel = append(f.sequel, body)
 			}
 		default:
-			if ending.Step != 0 && ending.Step <= f.through && (ending.Succeeded || !f.isRedrive() && outcomeOf(body) == "failed") {
+			if ending.Step != 0 && ending.Step <= f.through && (ending.Succeeded || !f.isRedrive() && StepOutcome(body) == "failed") {
 				f.sequel = append(f.sequel, body)
 			}
 		}

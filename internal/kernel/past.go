@@ -12,17 +12,17 @@ import (
 func PastSteps(events []history.Event) (steps []protocol.PastStep) {
 	index := map[int]int{}
 	for _, e := range events {
-		if step := stepOpenedBy(e.Body); step.Step != 0 {
+		if step := StepOpenedBy(e.Body); step.Step != 0 {
 			index[step.Step], steps = len(steps), append(steps, step)
-		} else if i, ok := index[stepEndedBy(e.Body)]; ok && (steps[i].Outcome == "open" || e.Body.Type() == history.TypeSignalApplied) {
-			steps[i].Outcome = outcomeOf(e.Body)
+		} else if i, ok := index[StepEndedBy(e.Body)]; ok && (steps[i].Outcome == "open" || e.Body.Type() == history.TypeSignalApplied) {
+			steps[i].Outcome = StepOutcome(e.Body)
 		}
 	}
 	return steps
 }
 
-// stepOpenedBy returns the zero step unless the event is the first of one.
-func stepOpenedBy(body history.Body) protocol.PastStep {
+// StepOpenedBy returns the zero step unless the event is the first of one.
+func StepOpenedBy(body history.Body) protocol.PastStep {
 	step, _ := history.Opens(body)
 	open := func(kind protocol.StepKind, name string) protocol.PastStep {
 		return protocol.PastStep{Step: step, Kind: kind, Name: name, Outcome: "open"}
@@ -70,8 +70,8 @@ func kindOfActivity(a *history.ActivityScheduled) (_ protocol.StepKind, name str
 	return protocol.KindActivity, a.Name
 }
 
-// stepEndedBy is [history.Ends] with the waits too.
-func stepEndedBy(body history.Body) int {
+// StepEndedBy is [history.Ends] with the waits too.
+func StepEndedBy(body history.Body) int {
 	switch e := body.(type) {
 	case *history.SignalApplied:
 		return e.Step
@@ -89,7 +89,8 @@ func stepEndedBy(body history.Body) int {
 	return history.Ends(body).Step
 }
 
-func outcomeOf(ending history.Body) string {
+// StepOutcome returns that of the step which the event ends.
+func StepOutcome(ending history.Body) string {
 	switch ending.Type() {
 	case history.TypeActivityCancelled, history.TypeTimerCancelled, history.TypeChildRunCancelled:
 		return "cancelled"

@@ -40,18 +40,27 @@ var awaited = map[Reason][]StepKind{
 	OnSignal: {KindSignal, KindCondition, KindReceive}, OnTimer: {KindTimer},
 }
 
+// Awaited returns the first step that accounts for the run's reason, or nil.
+func (d Description) Awaited() *PendingStep {
+	for i, p := range d.Pending {
+		if slices.Contains(awaited[d.Reason], p.Kind) || d.Reason == Retrying && p.LastError != "" {
+			return &d.Pending[i]
+		}
+	}
+	return nil
+}
+
 // Why says in a few words what the run is waiting for, or nothing once it has closed.
 func (d Description) Why() string {
-	i := slices.IndexFunc(d.Pending, func(p PendingStep) bool { return slices.Contains(awaited[d.Reason], p.Kind) })
+	step := d.Awaited()
 	switch {
 	case d.Detail != "":
 		return d.Detail
-	case i < 0 && d.Reason == Working:
+	case step == nil && d.Reason == Working:
 		return "its code is due to run, or running"
-	case i < 0:
+	case step == nil:
 		return ""
 	}
-	step := d.Pending[i]
 	text := strings.TrimSpace(fmt.Sprintf("waiting for %s %s", step.Kind, step.Name))
 	if step.Until != 0 {
 		text += " until " + step.Until.String()

@@ -73,7 +73,7 @@ func (a *API) serve(route *route, w http.ResponseWriter, r *http.Request) {
 	err := a.admit(route, c)
 	if err == nil && route.scope == oneNamespace && (route.plane == controlPlane || route.plane == ownPlane) {
 		var done func()
-		if done, err = a.throttle(c.namespace); err == nil {
+		if done, err = a.Throttle(c.namespace); err == nil {
 			defer done()
 		}
 	}

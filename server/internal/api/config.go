@@ -46,6 +46,9 @@ func (c Config) withDefaults() Config {
 	return c
 }
 
+// Config returns the one in force, with its defaults filled in.
+func (a *API) Config() Config { return a.config }
+
 func (c Config) check() error {
 	switch {
 	case !namespaceName.matches(c.DefaultNamespace):

@@ -13,7 +13,7 @@ import (
 func (a *API) nativeCalls(c *call) (reply, error) {
 	host := remote.Host{
 		Engine: c.namespace, AsWorker: c.caller.Has(auth.Worker), AsReader: c.caller.Has(auth.Reader), AsClient: c.caller.Has(auth.Acting),
-		AsAdmin: c.caller.Has(auth.Admin), Confined: c.caller.Tenant != "", Admit: func() (func(), error) { return a.throttle(c.namespace) },
+		AsAdmin: c.caller.Has(auth.Admin), Confined: c.caller.Tenant != "", Admit: func() (func(), error) { return a.Throttle(c.namespace) },
 		Draining: a.draining.Done(), Logger: a.config.Logger,
 	}
 	if c.caller.Roles == auth.Reader {

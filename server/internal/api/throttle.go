@@ -27,8 +27,8 @@ type throttled struct {
 
 func (t throttled) Unwrap() error { return t.error }
 
-// throttle admits one request, after which done must follow.
-func (a *API) throttle(n *engine.Namespace) (done func(), _ error) {
+// Throttle admits one request, after which done must follow.
+func (a *API) Throttle(n *engine.Namespace) (done func(), _ error) {
 	quota := n.Quota()
 	if quota.RequestsPerMinute == 0 && quota.ConcurrentRequests == 0 {
 		return func() {}, nil
@@ -38,7 +38,7 @@ func (a *API) throttle(n *engine.Namespace) (done func(), _ error) {
 	t := stored.(*throttle)
 	if t.limiter.Burst() != quota.RequestsPerMinute { // the quota has changed, and starts afresh
 		a.throttles.CompareAndDelete(n.Name(), t)
-		return a.throttle(n)
+		return a.Throttle(n)
 	}
 	done = func() { t.underWay.Add(-1) }
 	switch underWay := t.underWay.Add(1); {

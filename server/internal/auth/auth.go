@@ -67,7 +67,7 @@ type Keys map[[sha256.Size]byte]Caller
 
 // Add does nothing for an empty token. A role's own token has no subject, and may be another role's too.
 func (k Keys) Add(token string, c Caller) error {
-	digest := sha256.Sum256([]byte(token))
+	digest := digestOf(token)
 	other, taken := k[digest]
 	switch {
 	case token == "":
@@ -85,7 +85,9 @@ func (k Keys) Add(token string, c Caller) error {
 }
 
 // Find returns a caller with no role if the token is not one of them.
-func (k Keys) Find(token string) Caller { return k[sha256.Sum256([]byte(strings.TrimSpace(token)))] }
+func (k Keys) Find(token string) Caller { return k[digestOf(token)] }
+
+func digestOf(token string) [sha256.Size]byte { return sha256.Sum256([]byte(strings.TrimSpace(token))) }
 
 // RequireLocal guards a server that has no token. A browser on this machine
 // sends a foreign page's Origin, or after DNS rebinding its Host.

@@ -1,0 +1,102 @@
+package ui
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/perdure-dev/perdure/internal/protocol"
+)
+
+var failures = []protocol.Status{protocol.Failed, protocol.TimedOut}
+
+// A quickFilter is one of the tabs above the list.
+type quickFilter struct {
+	choice
+	statuses []protocol.Status
+	reasons  []protocol.Reason
+}
+
+var quickFilters = []quickFilter{
+	{choice: choice{"", "All"}},
+	{choice: choice{"open", "Open"}, statuses: []protocol.Status{protocol.Running}},
+	{choice: choice{"stuck", "Stuck"}, reasons: troubles},
+	{choice: choice{"failed", "Failed"}, statuses: failures},
+	{choice: choice{"stopped", "Stopped"}, statuses: []protocol.Status{protocol.Cancelled, protocol.Terminated}},
+	{choice: choice{"completed", "Completed"}, statuses: []protocol.Status{protocol.Completed, protocol.Continued}},
+}
+
+// narrowings are the parameters that links set, beside the query and the tabs.
+var narrowings = []string{"reason", "workflow", "queue", "build", "id"}
+
+// filter reads the URL, which holds all of a list's state.
+func (v *visit) filter() (protocol.ListRequest, error) {
+	r := protocol.ListRequest{
+		Query: v.param("q"), Workflow: v.query.Get("workflow"), Queue: v.query.Get("queue"), Build: v.query.Get("build"), WorkflowID: v.query.Get("id"),
+	}
+	i := slices.IndexFunc(quickFilters, func(f quickFilter) bool { return f.Value == v.param("show") })
+	if i < 0 {
+		return r, protocol.Invalid.Errorf("there is no filter %.40q", v.param("show"))
+	}
+	if r.Statuses, r.Reasons = quickFilters[i].statuses, quickFilters[i].reasons; v.param("reason") != "" {
+		r.Reasons = []protocol.Reason{protocol.Reason(v.param("reason"))}
+	}
+	return r, nil
+}
+
+// filterParameters returns those that are set, in order.
+func (v *visit) filterParameters() (set []choice) {
+	for _, name := range append([]string{"q", "show"}, narrowings...) {
+		if value := v.query.Get(name); value != "" {
+			set = append(set, choice{Value: value, Text: name})
+		}
+	}
+	return set
+}
+
+type runsPage struct {
+	frame
+	Query, Problem string
+	Filter         []choice
+	Tabs, Narrowed []anchor // each of the latter lifts its narrowing
+	Batches        []anchor
+	Attributes     []string
+	Runs           []listedRun
+	Pager          pager
+}
+
+func listRuns(v *visit) (page, error) {
+	request, wrongFilter := v.filter()
+	after, wrongCursor := runID(v.param("after"))
+	settings, noSettings := v.namespace.Settings(v.ctx, protocol.None{})
+	if err := cmp.Or(wrongFilter, wrongCursor, noSettings); err != nil {
+		return nil, err
+	}
+	p := &runsPage{
+		frame: frame{template: "runs", Title: "Runs", Section: "runs"},
+		Query: request.Query, Filter: v.filterParameters(), Attributes: slices.Sorted(maps.Keys(settings.Attributes)),
+	}
+	for _, f := range quickFilters {
+		p.Tabs = append(p.Tabs, anchor{f.Text, v.here("show", f.Value, "reason", "", "after", ""), f.Value == v.param("show")})
+	}
+	for _, name := range narrowings {
+		if value := v.query.Get(name); value != "" {
+			p.Narrowed = append(p.Narrowed, anchor{Text: name + ": " + value, Href: v.here(name, "", "after", "")})
+		}
+	}
+	request.Before, request.Limit = after, pageSize
+	found, err := v.namespace.List(v.ctx, request)
+	if errors.Is(err, protocol.Invalid) {
+		p.Problem, p.status = sentence(protocol.DetailOf(err)), http.StatusBadRequest
+		return p, nil
+	}
+	p.Runs, p.Pager = v.listed(found.Runs...), v.pager(found.Next.Text())
+	for _, action := range protocol.BatchActions {
+		if len(p.Filter) > 0 && slices.ContainsFunc(found.Runs, func(run protocol.Summary) bool { return slices.Contains(action.Statuses(), run.Status) }) {
+			p.Batches = append(p.Batches, anchor{Text: capital(string(action)), Href: amend("batch", v.query, "action", string(action), "after", "")})
+		}
+	}
+	return p, err
+}
