@@ -28,6 +28,9 @@ var servingAt = regexp.MustCompile(`serving.*(https?://127\.0\.0\.1:\d+)`)
 func launch(t *testing.T, flags ...string) *daemon {
 	d := &daemon{site: site{t: t, db: filepath.Join(t.TempDir(), "serve.db")}, http: &http.Client{Transport: new(http.Transport)}}
 	args := slices.Concat([]string{"serve", "--listen=127.0.0.1:0", "--db", d.db}, flags)
+	if slices.Equal(flags, []string{"--demo"}) {
+		args = slices.Delete(args, 2, 4)
+	}
 	ctx, interrupt := context.WithCancel(t.Context())
 	urls, exited := make(chan string, 1), make(chan outcome, 1)
 	go func() {

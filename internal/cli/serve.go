@@ -4,16 +4,20 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/perdure-dev/perdure"
+	"github.com/perdure-dev/perdure/internal/demo"
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/release"
 	"github.com/perdure-dev/perdure/server"
@@ -38,7 +42,7 @@ type serveOptions struct {
 	listen, db          string
 	tlsCert, tlsKey     string
 	logFormat, logLevel string
-	compress            bool
+	compress, ui, demo  bool
 }
 
 func serveCommand() *cobra.Command {
@@ -46,7 +50,8 @@ func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the engine as a server",
-		Long: `Run the engine as a server, for Go workers and the official Durable Workflow SDKs.
+		Long: `Run the engine as a server, for Go workers and the official Durable Workflow SDKs,
+with a web UI at its root.
 
 Without a token it listens on loopback only. A flag overrides the variable named
 beside it. Other users of a machine can read flags, so give tokens as variables.`,
@@ -56,6 +61,8 @@ beside it. Other users of a machine can read flags, so give tokens as variables.
 	flags.SortFlags = false
 	flags.StringVar(&o.listen, "listen", defaultAddress, "address to listen on")
 	flags.StringVar(&o.db, "db", defaultDatabase, "SQLite file or PostgreSQL URL")
+	flags.BoolVar(&o.demo, "demo", false, "run sample workflows on a scratch database, to try the web UI")
+	flags.BoolVar(&o.ui, "ui", true, "serve the web UI at /")
 	flags.StringVar(&o.Token, "token", "", "token that admits every request")
 	flags.StringVar(&o.WorkerToken, "worker-token", "", "token for taking and finishing tasks")
 	flags.StringVar(&o.ReaderToken, "reader-token", "", "token for inspecting workflows and reading metrics")
@@ -92,6 +99,7 @@ beside it. Other users of a machine can read flags, so give tokens as variables.
 	flags.StringVar(&o.logFormat, "log-format", "text", "text or json")
 	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	cmd.MarkFlagsMutuallyExclusive("demo", "db")
 	nameVariables(flags)
 	completeFiles(cmd, "db", "tls-cert", "tls-key", "payload-folder", "admission-file")
 	completeFrom(cmd, "log-format", "text", "json")
@@ -101,7 +109,14 @@ beside it. Other users of a machine can read flags, so give tokens as variables.
 		if err := readEnvironment(flags, os.Environ()); err != nil {
 			return err
 		}
-		o.DisableCompression = !o.compress
+		if o.DisableCompression, o.DisableUI = !o.compress, !o.ui; o.demo {
+			scratch, err := os.MkdirTemp("", "perdure-demo-")
+			if err != nil {
+				return err
+			}
+			defer os.RemoveAll(scratch)
+			o.db, o.storage = filepath.Join(scratch, defaultDatabase), storage{} // so that no variable leads it to real storage
+		}
 		return o.serve(cmd.Context(), cmd.ErrOrStderr())
 	}
 	return cmd
@@ -138,8 +153,19 @@ func (o *serveOptions) serve(ctx context.Context, logTo io.Writer) (err error) {
 	}
 	defer web.Close()
 	web.RegisterOnShutdown(handler.Drain)
-	failed := make(chan error, 1)
+	failed := make(chan error, 2)
 	go func() { failed <- web.Serve(listener) }()
+	if o.demo {
+		var samples sync.WaitGroup
+		running, stop := context.WithCancel(ctx)
+		defer samples.Wait()
+		defer stop()
+		samples.Go(func() {
+			if err := demo.Run(running, engine.Client()); err != nil {
+				failed <- fmt.Errorf("the demo: %w", err)
+			}
+		})
+	}
 	o.Logger.Info("serving", "url", url, "version", release.Version())
 	select {
 	case err := <-failed:

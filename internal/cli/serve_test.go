@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestServeRefusesWrongFlags(t *testing.T) {
@@ -45,6 +46,24 @@ func TestServeReportsAPortThatIsTaken(t *testing.T) {
 	second := launch(t, "--listen", address)
 	second.stop().fails(1, address)
 	wantNoFile(t, second.db)
+}
+
+func TestDemoRunsOnAScratchDatabaseThatItRemoves(t *testing.T) {
+	refuses(t, "[db demo] were all set", "--demo", "--ui")
+	scratch := t.TempDir()
+	t.Setenv("TMPDIR", scratch)
+	d := serve(t, "--demo")
+	for status := 0; status != http.StatusOK; time.Sleep(10 * time.Millisecond) {
+		response, err := d.http.Get(d.url + "/ns/default/run?id=order-1001")
+		must(t, err)
+		status = response.StatusCode
+		response.Body.Close()
+	}
+	during, _ := filepath.Glob(filepath.Join(scratch, "*", "perdure.db"))
+	stopped := d.stop()
+	if left, _ := os.ReadDir(scratch); len(during) != 1 || stopped.code != 0 || len(left) > 0 {
+		t.Errorf("it used %v, exited with %d and left %v: %s", during, stopped.code, left, stopped.stderr)
+	}
 }
 
 func TestServeTLS(t *testing.T) {
