@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -119,7 +121,7 @@ func listed(b *testing.B, server *server, query string) int {
 	return page.Count
 }
 
-// BenchmarkMillionRuns times the first page of each list, over HTTP.
+// BenchmarkMillionRuns times the first page of each list, over HTTP, and the pages of the web UI.
 func BenchmarkMillionRuns(b *testing.B) {
 	onEachDatabase(b, func(b *testing.B, at site, db perdure.Database) {
 		fill(b, db, variedRun)
@@ -159,7 +161,24 @@ func BenchmarkMillionRuns(b *testing.B) {
 				}
 			})
 		}
+		for _, page := range []string{"runs", "runs?show=failed", "runs?show=stuck", "runs?q=Region+%3D+moon", "overview", "overview?span=24h", "overview?span=7d"} {
+			b.Run("page "+page, func(b *testing.B) {
+				for b.Loop() {
+					render(b, server, page)
+				}
+			})
+		}
 	})
+}
+
+func render(b *testing.B, server *server, page string) {
+	response, err := http.Get("http://" + server.address + "/ns/default/" + page)
+	check(b, err)
+	defer response.Body.Close()
+	html, err := io.ReadAll(response.Body)
+	if check(b, err); response.StatusCode != http.StatusOK || bytes.Contains(html, []byte("too many runs")) {
+		b.Fatalf("%s", html)
+	}
 }
 
 // BenchmarkMillionSleepers times a server from its launch to its first answer, and then lets it idle.
