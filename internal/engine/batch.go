@@ -27,8 +27,11 @@ func (n *Namespace) Batch(ctx context.Context, r protocol.BatchRequest) (reply p
 	var results []*protocol.BatchResult
 	for _, run := range page.Runs {
 		// Only a workflow's last run is redriven. Any other action wants one that is, or was just, followed by an open one.
-		applies := run.Status == protocol.Running || run.Current == (r.Action == protocol.BatchRedrive)
-		if applies && (len(r.Only) == 0 || slices.Contains(r.Only, run.RunID)) {
+		applies := (run.Status == protocol.Running || run.Current == (r.Action == protocol.BatchRedrive)) && (len(r.Only) == 0 || slices.Contains(r.Only, run.RunID))
+		if applies && r.Action != protocol.BatchRedrive && err == nil {
+			applies, err = n.goesOn(ctx, run)
+		}
+		if applies {
 			results = append(results, &protocol.BatchResult{Summary: run})
 		}
 	}
@@ -46,6 +49,21 @@ func (n *Namespace) Batch(ctx context.Context, r protocol.BatchRequest) (reply p
 	}
 	reply.Next = page.Next
 	return reply, err
+}
+
+// goesOn reports whether the run is open, or has by itself handed over to one that is. A redrive is no such run.
+func (n *Namespace) goesOn(ctx context.Context, listed protocol.Summary) (bool, error) {
+	for ref, open := listed.RunRef, listed.Status == protocol.Running; !open; {
+		run, err := n.run(ctx, ref)
+		if open = run.Status == protocol.Running; err != nil || open {
+			return open, err
+		}
+		outcome, err := n.engine.store.Outcome(ctx, run)
+		if ref.RunID = outcome.Next; ref.RunID.IsZero() || run.Status == protocol.Terminated {
+			return false, n.engine.storeError(ctx, err)
+		}
+	}
+	return true, nil
 }
 
 // batchFilters narrows them to the runs that the action applies to.

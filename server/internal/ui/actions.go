@@ -93,7 +93,7 @@ func prepareTerminate(_ *visit, d protocol.Description, f *form) error {
 	f.Submit, f.Grave, f.Fields = "Terminate the run", true, []field{reasonField}
 	f.About = "It closes at once. Its code is not told, and no compensation runs."
 	f.submit = func(v *visit) (page, error) {
-		_, err := v.namespace.Stop(v.ctx, protocol.StopRequest{RunRef: d.RunRef, As: protocol.Terminated, Reason: v.field("reason"), RequestID: v.field("key")})
+		_, err := v.namespace.Stop(v.ctx, protocol.StopRequest{RunRef: d.RunRef, As: protocol.Terminated, Reason: v.field("reason"), RequestID: v.requestID()})
 		return v.backTo(d.RunRef, "terminate", err)
 	}
 	return nil

@@ -17,7 +17,7 @@ func TestStartIsSafeToSendTwiceAndKeepsWhatWasTyped(t *testing.T) {
 		form.submit("name", "echo", "arguments", "{\r\n\"a\": “b”}").is(400).says("Line 2 is not JSON", "“b”")
 		form.submit("name", "echo", "arguments", strings.Repeat("1", 3<<20)).is(413).says("over the limit of 2.0 MiB")
 		first := form.submit("name", " echo ", "arguments", "\ufeff{\r\n\"a\": 7.0}\r\n").says("has been started", `{"a": 7.0}`, "By operator")
-		if again := form.submit("name", "echo", "arguments", `{"a": 7.0}`); again.url.Query().Get("run") != first.url.Query().Get("run") {
+		if again := form.submit("name", " echo ", "arguments", "\ufeff{\r\n\"a\": 7.0}\r\n"); again.url.Query().Get("run") != first.url.Query().Get("run") {
 			s.Errorf("it started both %v and %v", first.url, again.url)
 		}
 		s.isNow(first.url.Query().Get("id"), flow.StatusCompleted)
@@ -31,7 +31,7 @@ func TestMessagesReachTheRun(t *testing.T) {
 		s.runDemo()
 		run := g.get("run?id=claim-88")
 		run.click("Update").says("Known: amend").submit("name", "amend", "arguments", "5").says(`Answer {"cents": 5, "for": "train tickets"}`).
-			submit("name", "amend", "arguments", "6").says(`"cents": 6`).submit("name", "amend", "arguments", `"x"`).omits(`"cents"`)
+			submit("name", "amend", "arguments", "6").says(`"cents": 6`).submit("name", "amend", "arguments", `"x"`).is(400).says("as argument 1")
 		run.click("Query").submit("name", "status").says(`"cents": 6`).submit("name", "nope").is(400).says(`has no query "nope"`)
 		run.click("Signal").submit("name", "approve").says("has been sent", "received approve", "update amend")
 		s.isNow("claim-88", flow.StatusCompleted)
@@ -62,11 +62,13 @@ func TestRepairs(t *testing.T) {
 		g.get("overview").omits("order-1008")
 
 		fork := g.get("run?id=claim-88").click("Fork from here").says("Caution:", "terminates its run")
-		fork.submit().is(409)
+		fork.submit("step", "2").is(409)
+		fork.submit("step", "2", "force", "on", "preview", "1").says("Caution:")
 		g.get("fork?id=claim-88&step=99").omits("It is recorded").says("step")
-		g.get("fork?id=claim-88&step=2&as=copy").omits("Caution").submit().says("This is the fork", "Forked from claim-88")
+		fork.submit("step", "2", "as", "copy", "force", "on").says("Nothing has been forked yet", "From step 2 as copy").omits("Caution").
+			submit("step", "2", "as", "copy").says("This is the fork", "Forked from claim-88")
 		s.isNow("copy", flow.StatusRunning)
-		fork.submit("force", "on").says("Run 1 Terminated")
+		fork.submit("step", "2", "force", "on").says("Run 1 Terminated")
 
 		g.get("run?id=claim-89").click("Cancel").submit("reason", "withdrawn")
 		s.isNow("claim-89", flow.StatusCancelled)
@@ -117,7 +119,7 @@ func TestBatchTouchesOnlyWhatItPreviewed(t *testing.T) {
 		start(s, nap, "newer", time.Hour)
 		g.get("pause?id=newer").submit()
 		preview.submit("previewed", "").is(400).says("needs its preview")
-		preview.submit("reason", "tidy").says("Done for 2 runs", "No run is left")
+		preview.submit("reason", "tidy").says("Done for 2 runs", "No other run matches")
 		g.get("runs?show=open").says("paused-later", "resumed", "newer")
 		g.get("run?id=a").says("Terminated", "tidy")
 	})
@@ -131,9 +133,35 @@ func TestLargeBatchGoesOnAThousandAtATime(t *testing.T) {
 		s.working.Wait()
 		g.get("batch?action=signal&show=open").says("More match").submit("name", "hello", "arguments", "nope").is(400).
 			submit("name", "hello", "arguments", `"hi"`).says("Done for 1,000 runs", "Signal 3 runs").
-			submit("name", "hello", "arguments", `"hi"`).says("Done for 3 runs", "No run is left")
+			submit("name", "hello", "arguments", `"hi"`).says("Done for 3 runs", "No other run matches")
 		s.work(handleLoop)
 		s.pass(time.Second)
 		g.get("runs?show=open").says("No run matches")
+	})
+}
+
+func TestFormThatIsEditedAndSentAgainIsANewRequest(t *testing.T) {
+	onSite(t, func(s *site, g *guest) {
+		start(s, loop, "a", 0)
+		form := g.get("signal?id=a")
+		form.submit("name", "hello", "arguments", `"one"`)
+		form.submit("name", "hello", "arguments", `"two"`)
+		form.submit("name", "hello", "arguments", `"two"`).says(`"one"`, `"two"`, "3 events")
+	})
+}
+
+func TestBatchLeavesARunThatWasRedrivenSinceItsPreview(t *testing.T) {
+	onSite(t, func(s *site, g *guest) {
+		gate := flow.Workflow[flow.None, string]{Name: "gate"}
+		s.work(func(w *flow.Worker) {
+			gate.Handle(w, func(ctx *flow.Context, _ flow.None) (string, error) { return hello.ReceiveWithin(ctx, time.Minute) })
+		})
+		start(s, gate, "a", flow.None{})
+		preview := g.get("batch?action=terminate&workflow=gate").says("Terminate 1 run")
+		s.pass(time.Minute)
+		s.isNow("a", flow.StatusFailed)
+		g.get("fork?id=a&step=1").submit("step", "1")
+		preview.submit().says("Done for 0 runs")
+		s.isNow("a", flow.StatusRunning)
 	})
 }

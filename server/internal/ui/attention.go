@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/perdure-dev/perdure/internal/history"
@@ -16,6 +17,8 @@ const (
 	// maxConcerns bounds the groups of each kind.
 	maxConcerns = 8
 	maxExamples = 3
+	// maxNamed is how many runs a query can name.
+	maxNamed = 100
 )
 
 // troubles are the reasons that want a look, the gravest first.
@@ -29,10 +32,13 @@ type concern struct {
 	AtLeast               bool // whether there may be more beyond the sample
 	Examples              []protocol.RunRef
 	Href                  string
+	ids                   []string
 }
 
-// particulars matches what tells one run's error from another's with the same cause.
-var particulars = regexp.MustCompile(`[\w.-]*\d[\w.-]*`)
+var (
+	withDigits = regexp.MustCompile(`[\w-]*\d[\w-]*`)
+	statusCode = regexp.MustCompile(`^[45]\d\d$`)
+)
 
 // concerns also has the workflows that have failed since then, and have not been redriven.
 func (v *visit) concerns(since history.Time) (all []*concern, _ error) {
@@ -44,26 +50,45 @@ func (v *visit) concerns(since history.Time) (all []*concern, _ error) {
 		all = append(all, v.group(found, "reason", string(reason))...)
 	}
 	recent := "CloseTime > " + since.Std().Format(time.RFC3339)
-	failed, err := v.namespace.List(v.ctx, protocol.ListRequest{Statuses: failures, Query: recent, Limit: sampleSize})
-	failed.Runs = slices.DeleteFunc(failed.Runs, func(run protocol.Summary) bool { return !run.Current })
-	for i, run := range failed.Runs {
-		if outcome, _ := v.namespace.Await(v.ctx, run.RunRef); outcome.Failure != nil { // one that cannot be read is still counted
-			failed.Runs[i].Detail = outcome.Failure.Message
+	failed, err := v.unresolved(recent)
+	groups := v.group(failed, "show", "failed", "q", recent)
+	if len(groups) == 0 && !failed.Next.IsZero() {
+		groups = append(groups, &concern{State: badgeOf("failed"), Cause: "The newest failures have all been redriven, and there are more", AtLeast: true, Href: link("runs", "show", "failed")})
+	}
+	return append(all, groups...), err
+}
+
+// unresolved returns a sample of the failed runs that no other has followed.
+func (v *visit) unresolved(query string) (found protocol.ListReply, _ error) {
+	const maxPages = 25
+	for range maxPages {
+		page, err := v.namespace.List(v.ctx, protocol.ListRequest{Statuses: failures, Query: query, Before: found.Next, Limit: sampleSize})
+		if err != nil {
+			return found, err
+		}
+		found.Runs = append(found.Runs, slices.DeleteFunc(page.Runs, func(run protocol.Summary) bool { return !run.Current })...)
+		if found.Next = page.Next; page.Next.IsZero() || len(found.Runs) >= sampleSize {
+			break
 		}
 	}
-	return append(all, v.group(failed, "show", "failed", "q", recent)...), err
+	return found, nil
+}
+
+// gist leaves out the ids and amounts that tell one run's error from another's with the same cause.
+func gist(message string) string {
+	return withDigits.ReplaceAllStringFunc(message, statusCode.FindString)
 }
 
 // group returns the largest first. Each links to the list with that filter.
 func (v *visit) group(found protocol.ListReply, filter ...string) (groups []*concern) {
 	type key struct{ workflow, cause, site string }
 	byKey := map[key]*concern{}
-	for _, run := range v.listed(found.Runs...) {
+	for _, run := range v.explained(found.Runs) {
 		cause, site := clip(240, run.Detail), ""
 		if run.Parked != nil && run.Reason != protocol.Paused {
 			site = run.Parked.Site
 		}
-		k := key{run.Workflow, particulars.ReplaceAllString(cause, ""), site}
+		k := key{run.Workflow, gist(cause), site}
 		if run.Reason == protocol.Unserved {
 			k.cause = cause // as its numbers are those of a queue or a build
 		}
@@ -75,8 +100,14 @@ func (v *visit) group(found protocol.ListReply, filter ...string) (groups []*con
 			groups = append(groups, byKey[k])
 		}
 		c := byKey[k]
-		if c.Runs++; len(c.Examples) < maxExamples {
+		if c.Runs, c.ids = c.Runs+1, append(c.ids, run.RunID.String()); len(c.Examples) < maxExamples {
 			c.Examples = append(c.Examples, run.RunRef)
+		}
+	}
+	for _, c := range groups {
+		// No filter knows a cause, and the list offers a batch over all that it has.
+		if slices.ContainsFunc(groups, func(other *concern) bool { return other != c && other.Workflow == c.Workflow }) {
+			c.Href = link("runs", "q", "RunId IN ("+strings.Join(c.ids[:min(len(c.ids), maxNamed)], ", ")+")")
 		}
 	}
 	slices.SortStableFunc(groups, func(a, b *concern) int { return cmp.Compare(b.Runs, a.Runs) })

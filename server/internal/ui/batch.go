@@ -21,7 +21,7 @@ var batchEffects = map[protocol.BatchAction]string{
 	protocol.BatchCancel:    "Go code is asked to clean up and end, so its compensations run. A run in another language closes at once.",
 	protocol.BatchTerminate: "Each run closes at once. Its code is not told, and no compensation runs.",
 	protocol.BatchSignal:    "Each run is sent the signal once.",
-	protocol.BatchRedrive:   "Each workflow gets a new run, which keeps the steps that succeeded and goes on from the one that failed.",
+	protocol.BatchRedrive:   "Each workflow gets a new run, which goes on from the step that failed. One that went on past that step is left, to be redriven from its own page.",
 }
 
 // A batchPlan is what a batch would act on next, and what it has just done.
@@ -83,7 +83,7 @@ func (v *visit) previewBatch(f *form, r protocol.BatchRequest) error {
 	}
 	for _, result := range found.Results {
 		if plan.Previewed = append(plan.Previewed, result.RunID.String()); len(plan.Runs) < previewSize {
-			plan.Runs = append(plan.Runs, v.listed(result.Summary)...)
+			plan.Runs = append(plan.Runs, v.explained([]protocol.Summary{result.Summary})...)
 		}
 	}
 	plan.Since, plan.Left, plan.More = int64(found.Since), plural(len(found.Results), "run"), !found.Next.IsZero()

@@ -10,28 +10,35 @@ type forkPlan struct {
 	More int // steps that are not named
 
 	Choosing bool // whether the step and the id can be changed
-	Of       protocol.RunRef
 	From, As string
 }
 
 func prepareRedrive(v *visit, d protocol.Description, f *form) error {
-	f.About = "A new run keeps the steps that succeeded, and goes on from the one that failed. The original is kept."
+	f.About = "A new run keeps the steps before the one that failed, and goes on from that. The original is kept."
 	f.Fork = &forkPlan{}
 	v.planFork(f, protocol.ForkRequest{RunRef: d.RunRef}, "redrive")
 	return nil
 }
 
+// prepareFork forks only what has been previewed. If the step or the id has been changed since, it previews that.
 func prepareFork(v *visit, d protocol.Description, f *form) error {
 	f.About = "A new run keeps the steps before the one that you choose, and takes that one and all after it again."
-	f.Fork = &forkPlan{Choosing: true, Of: d.RunRef, From: v.param("step"), As: v.param("as")}
+	f.Fork, f.Submit = &forkPlan{Choosing: true, From: v.param("step"), As: v.param("as")}, ""
 	step, err := v.number("step")
-	if step == 0 {
-		f.Submit = ""
-		f.submit = func(*visit) (page, error) { return nil, protocol.Invalid.Errorf("choose a step first") }
-		return err
+	if step != 0 {
+		f.Submit = "Fork"
+		v.planFork(f, protocol.ForkRequest{RunRef: d.RunRef, Step: step, As: f.Fork.As}, "fork")
 	}
-	v.planFork(f, protocol.ForkRequest{RunRef: d.RunRef, Step: step, As: f.Fork.As}, "fork")
-	return nil
+	fork := f.submit
+	f.submit = func(v *visit) (page, error) {
+		if v.field("step") != f.Fork.From || v.field("as") != f.Fork.As {
+			return v.redirect(linkAbout("fork", d.RunRef, "step", v.field("step"), "as", v.field("as"), "done", "preview"))
+		} else if fork == nil || v.field("preview") != "" {
+			return f, nil
+		}
+		return fork(v)
+	}
+	return err
 }
 
 func (v *visit) planFork(f *form, r protocol.ForkRequest, done string) {

@@ -3,8 +3,11 @@ package ui
 import (
 	"cmp"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -21,7 +24,7 @@ type form struct {
 	Fields  []field
 	Submit  string // empty while there is nothing to confirm
 	Grave   bool
-	// Key makes it safe to send twice.
+	// Key tells this form from another with the same contents.
 	Key     string
 	Problem string
 
@@ -97,9 +100,17 @@ func confirm(prepare func(*visit) (*form, error)) handler {
 // field returns what was submitted, without the spaces that come of pasting.
 func (v *visit) field(name string) string { return strings.TrimSpace(v.r.PostFormValue(name)) }
 
+// requestID is the same only if the same form is sent again as it was, and so makes that safe.
+func (v *visit) requestID() string {
+	typed := maps.Clone(v.r.PostForm)
+	delete(typed, "previewed") // a batch that was cut short is sent again with the runs that are left
+	digest := sha256.Sum256([]byte(cmp.Or(v.field("key"), rand.Text()) + typed.Encode()))
+	return hex.EncodeToString(digest[:10])
+}
+
 // note is who did something and why, as history keeps it. The namespace adds who.
 func (v *visit) note() history.Intervention {
-	return history.Intervention{Reason: v.field("reason"), RequestID: v.field("key")}
+	return history.Intervention{Reason: v.field("reason"), RequestID: v.requestID()}
 }
 
 // givenArguments reads the field that has them.
@@ -113,7 +124,10 @@ func fromJSON(text string) (history.Payload, error) {
 	frame, err := avro.FromJSON([]byte(text))
 	if syntax, malformed := errors.AsType[*json.SyntaxError](err); malformed {
 		line := 1 + strings.Count(text[:max(syntax.Offset-1, 0)], "\n")
-		return nil, protocol.Invalid.Errorf(`line %d is not JSON, in which text needs straight "quotes": %v`, line, err)
+		if int(syntax.Offset) >= len(text) {
+			return nil, protocol.Invalid.Errorf("line %d is not JSON: it ends too soon", line)
+		}
+		return nil, protocol.Invalid.Errorf("line %d is not JSON: %v", line, err)
 	} else if err != nil {
 		return nil, protocol.Invalid.Errorf("%v", err)
 	}

@@ -31,8 +31,10 @@ func sentence(text string) string { return capital(strings.TrimSuffix(text, ".")
 
 // clip keeps that many characters.
 func clip(limit int, text string) string {
-	if clipped := fmt.Sprintf("%.*s", limit, text); len(clipped) < len(text) {
-		return clipped + "…"
+	for i := range text {
+		if limit--; limit < 0 {
+			return text[:i] + "…"
+		}
 	}
 	return text
 }

@@ -53,9 +53,9 @@ func prepareSignal(v *visit, d protocol.Description, f *form) (err error) {
 	f.submit = func(v *visit) (page, error) {
 		input, err := v.givenArguments()
 		if err == nil {
-			_, err = v.namespace.Signal(v.ctx, protocol.SignalRequest{RunRef: whoever(d), Name: v.field("name"), Input: input, RequestID: v.field("key")})
+			_, err = v.namespace.Signal(v.ctx, protocol.SignalRequest{RunRef: whoever(d), Name: v.field("name"), Input: input, RequestID: v.requestID()})
 		}
-		return v.backTo(d.RunRef, "signal", err)
+		return v.backTo(whoever(d), "signal", err)
 	}
 	f.Fields, err = v.messageFields(d, protocol.SignalMessage)
 	return err
@@ -85,12 +85,13 @@ func prepareUpdate(v *visit, d protocol.Description, f *form) (err error) {
 		if err != nil {
 			return nil, err
 		}
-		if _, err := v.namespace.Update(v.ctx, protocol.UpdateRequest{RunRef: whoever(d), ID: f.Key, Name: v.field("name"), Input: input}); err != nil {
+		id := v.requestID()
+		if _, err := v.namespace.Update(v.ctx, protocol.UpdateRequest{RunRef: whoever(d), ID: id, Name: v.field("name"), Input: input}); err != nil {
 			return nil, err
 		}
 		ctx, cancel := context.WithTimeout(v.ctx, awaitFor)
 		defer cancel()
-		status, err := v.namespace.AwaitUpdate(ctx, protocol.UpdateWait{WorkflowID: d.WorkflowID, ID: f.Key, Until: protocol.UpdateClosed})
+		status, err := v.namespace.AwaitUpdate(ctx, protocol.UpdateWait{WorkflowID: d.WorkflowID, ID: id, Until: protocol.UpdateClosed})
 		if err != nil {
 			f.Submit, f.Answer = "Wait longer", &answer{Note: "The update is recorded, and has no outcome yet. The run's timeline will show it."}
 			return f, nil //nolint:nilerr // it has been sent, whatever became of the wait
@@ -117,5 +118,5 @@ func (v *visit) answer(result history.Payload, failed *history.Failure) *answer 
 	if err != nil {
 		return &answer{Note: "The result cannot be shown. " + v.refusalOf(err).message}
 	}
-	return &answer{Result: clip(onRequest, (&value{frame: loaded}).Text())}
+	return &answer{Result: (&value{frame: loaded}).Text()}
 }

@@ -1,12 +1,15 @@
 package ui_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"html"
 	"net/http"
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -146,5 +149,37 @@ func TestListKeepsItsStateInTheURL(t *testing.T) {
 		}
 		first := g.get("runs?q=nap-").click("Open").says("nap-109", "nap-011").omits("nap-108", "nap-009")
 		first.click("Next page").says("nap-009", "nap-001").omits("nap-011", "nap-008", "Next page").click("Failed").says("nap-108").omits("nap-109")
+	})
+}
+
+func TestFailuresAreGroupedByCauseHoweverManyWereRedriven(t *testing.T) {
+	onSite(t, func(s *site, g *guest) {
+		var mended atomic.Bool
+		pay := flow.Workflow[string, int]{Name: "pay"}
+		s.work(func(w *flow.Worker) {
+			pay.Handle(w, func(ctx *flow.Context, complaint string) (int, error) {
+				return flow.Step(ctx, "charge", func(context.Context) (int, error) {
+					if mended.Load() {
+						return 0, nil
+					}
+					return 0, errors.New(complaint)
+				})
+			})
+		})
+		var last *flow.Run[int]
+		for i, complaint := range []string{"order-1 got 503", "order-22 got 503", "order-3 got 401"} {
+			last = start(s, pay, fmt.Sprint("old-", i), complaint)
+			s.pass(time.Second)
+		}
+		for i := range 205 {
+			s.working.Go(func() { start(s, pay, fmt.Sprint("new-", i), "outage") })
+		}
+		s.pass(4 * time.Minute)
+		mended.Store(true)
+		g.get("batch?action=redrive&q=new-").says("outage").submit().says("Done for 205 runs")
+		s.pass(time.Second)
+		g.get("overview").says("order-3 got 401 old-2 1 run").omits("outage").click("2 runs").says("old-0 order-1 got 503", "old-1").omits("old-2")
+		g.get("run?id=new-1").says("in the original, <1ms", "0 2m 4m").omits("running, 4m")
+		g.get("runs?q=" + last.RunID()).says("old-2").omits("old-1")
 	})
 }

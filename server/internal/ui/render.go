@@ -53,9 +53,10 @@ func (f *frame) Sections() (sections []anchor) {
 // notices say what has just been done. A URL only chooses among them, so it cannot put words on a page.
 var notices = map[string]string{
 	"start": "The workflow has been started.", "join": "That id had already been started with the same input. This is its run.",
-	"signal": "The signal has been sent.", "cancel": "The run has been asked to cancel.", "terminate": "The run has been terminated.",
+	"signal": "The signal has been sent.", "cancel": "The run has been cancelled, or asked to clean up first.", "terminate": "The run has been terminated.",
 	"pause": "It has been paused.", "resume": "It has been resumed.", "retry": "It is being tried again.",
 	"redrive": "This is the new run. The original is kept.", "fork": "This is the fork. The original is kept.",
+	"preview": "This is a preview. Nothing has been forked yet.",
 	"resolve": "The effect has been settled.", "trigger": "The schedule has been triggered.",
 }
 

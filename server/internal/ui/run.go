@@ -48,6 +48,7 @@ type runPage struct {
 	frame
 	runHeader
 	Failure       *failure // that closed the run, or that it is retrying
+	FailedStep    *row     // if only that has a stack, as with the official SDKs
 	Input, Result *value
 	Tags          []labelled
 	Timeline      timelineView
@@ -70,7 +71,7 @@ func showRun(v *visit) (page, error) {
 		return nil, err
 	}
 	p := &runPage{frame: frame{template: "run", Title: d.WorkflowID, Section: "runs", Live: isOpen(d)}, runHeader: v.runHeader(d)}
-	p.Input, p.Result, p.Failure = v.arguments("input", d.Input, onPage), v.value("result", d.Outcome.Result, onPage), v.failure("error", d.Outcome.Failure, onPage)
+	p.Input, p.Result, p.Failure = v.arguments("input", d.Input, onPage), v.value("result", d.Outcome.Result, onPage), v.failure("error", d.Outcome.Failure, 8*onPage)
 	var attributes history.Payload
 	if len(d.Attributes) > 0 {
 		attributes = d.Attributes.Map()
@@ -90,6 +91,11 @@ func showRun(v *visit) (page, error) {
 	}
 	if step := d.Awaited(); step != nil && d.Reason == protocol.Retrying && t.steps[step.Step] != nil {
 		p.Failure = t.steps[step.Step].Failure
+	}
+	for _, r := range t.rows {
+		if d.Status == protocol.Failed && r.Failure != nil && r.Failure.top.Stack != "" {
+			p.FailedStep = r
+		}
 	}
 	if p.Timeline, err = t.view(d); err != nil {
 		return nil, err

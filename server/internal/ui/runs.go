@@ -3,10 +3,12 @@ package ui
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 
+	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
@@ -35,6 +37,9 @@ var narrowings = []string{"reason", "workflow", "queue", "build", "id"}
 func (v *visit) filter() (protocol.ListRequest, error) {
 	r := protocol.ListRequest{
 		Query: v.param("q"), Workflow: v.query.Get("workflow"), Queue: v.query.Get("queue"), Build: v.query.Get("build"), WorkflowID: v.query.Get("id"),
+	}
+	if _, err := history.ParseRunID(r.Query); err == nil {
+		r.Query = fmt.Sprintf("RunId = %[1]s OR WorkflowId = %[1]s OR BusinessKey = %[1]s", r.Query)
 	}
 	i := slices.IndexFunc(quickFilters, func(f quickFilter) bool { return f.Value == v.param("show") })
 	if i < 0 {
@@ -76,7 +81,7 @@ func listRuns(v *visit) (page, error) {
 	}
 	p := &runsPage{
 		frame: frame{template: "runs", Title: "Runs", Section: "runs"},
-		Query: request.Query, Filter: v.filterParameters(), Attributes: slices.Sorted(maps.Keys(settings.Attributes)),
+		Query: v.param("q"), Filter: v.filterParameters(), Attributes: slices.Sorted(maps.Keys(settings.Attributes)),
 	}
 	for _, f := range quickFilters {
 		p.Tabs = append(p.Tabs, anchor{f.Text, v.here("show", f.Value, "reason", "", "after", ""), f.Value == v.param("show")})
@@ -92,11 +97,30 @@ func listRuns(v *visit) (page, error) {
 		p.Problem, p.status = sentence(protocol.DetailOf(err)), http.StatusBadRequest
 		return p, nil
 	}
-	p.Runs, p.Pager = v.listed(found.Runs...), v.pager(found.Next.Text())
+	p.Runs, p.Pager = v.explained(found.Runs), v.pager(found.Next.Text())
 	for _, action := range protocol.BatchActions {
 		if len(p.Filter) > 0 && slices.ContainsFunc(found.Runs, func(run protocol.Summary) bool { return slices.Contains(action.Statuses(), run.Status) }) {
 			p.Batches = append(p.Batches, anchor{Text: capital(string(action)), Href: amend("batch", v.query, "action", string(action), "after", "")})
 		}
 	}
 	return p, err
+}
+
+// explained is listed with the error of each run that failed. One whose error cannot be read is listed all the same.
+func (v *visit) explained(runs []protocol.Summary) []listedRun {
+	rows := v.listed(runs...)
+	for i, run := range rows {
+		if !slices.Contains(failures, run.Status) {
+			continue
+		}
+		message, known := v.errors.Get(run.RunID)
+		if !known {
+			if outcome, _ := v.namespace.Await(v.ctx, run.RunRef); outcome.Failure != nil {
+				message = clip(240, outcome.Failure.Message)
+				v.errors.Add(run.RunID, message)
+			}
+		}
+		rows[i].Detail = message
+	}
+	return rows
 }

@@ -106,7 +106,7 @@ func triggerForm(v *visit) (*form, error) {
 	s, err := v.schedule()
 	f := scheduleForm(s, "Trigger", fmt.Sprintf("It fires once now, under its overlap policy: %s.", s.Plan.Overlap))
 	f.submit = func(v *visit) (page, error) {
-		fired, err := v.namespace.FireSchedule(v.ctx, protocol.FireRequest{ID: s.ID, RequestID: v.field("key")})
+		fired, err := v.namespace.FireSchedule(v.ctx, protocol.FireRequest{ID: s.ID, RequestID: v.requestID()})
 		if err != nil {
 			return nil, err
 		}

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 	"time"
@@ -9,10 +10,7 @@ import (
 	"github.com/perdure-dev/perdure/server/internal/auth"
 )
 
-const (
-	sessionCookie = "perdure_session"
-	sessionTerm   = 12 * time.Hour
-)
+const sessionTerm = 12 * time.Hour
 
 // returnable matches where a sign-in may lead, which is never another site.
 var returnable = regexp.MustCompile(`^ns/[\w.-]+/[a-z-]+(\?[[:graph:]]*)?$`)
@@ -22,8 +20,11 @@ type signInPage struct {
 	Problem string
 }
 
+// cookieName has the port, as a browser gives all of a host's ports the same cookies.
+func (v *visit) cookieName() string { return "perdure_session" + (&url.URL{Host: v.r.Host}).Port() }
+
 func (v *visit) session() auth.Caller {
-	for _, cookie := range v.r.CookiesNamed(sessionCookie) { // a server under a shorter prefix has one too
+	for _, cookie := range v.r.CookiesNamed(v.cookieName()) { // a server under a shorter prefix has one too
 		if caller := v.config.Keys.FindSession(cookie.Value, v.now.Std()); caller.Roles != 0 {
 			return caller
 		}
@@ -34,7 +35,7 @@ func (v *visit) session() auth.Caller {
 // setSession names no path, so that the browser takes the prefix under which the pages are mounted.
 func (v *visit) setSession(session string, term time.Duration) {
 	http.SetCookie(v.w, &http.Cookie{
-		Name: sessionCookie, Value: session, MaxAge: int(term.Seconds()), HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Name: v.cookieName(), Value: session, MaxAge: int(term.Seconds()), HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		Secure: v.r.TLS != nil || strings.HasPrefix(v.r.Header.Get("Origin"), "https://"), // as behind a proxy
 	})
 }

@@ -2,7 +2,6 @@ package ui
 
 import (
 	"cmp"
-	"crypto/rand"
 	"slices"
 	"strings"
 
@@ -30,8 +29,8 @@ func startForm(v *visit) (*form, error) {
 }
 
 func start(v *visit, workers []protocol.Worker) (page, error) {
-	r := protocol.StartRequest{Workflow: v.field("name"), WorkflowID: v.field("id"), Queue: v.field("queue"), RequestID: v.field("key")}
-	r.WorkflowID = cmp.Or(r.WorkflowID, r.Workflow+"-"+strings.ToLower(cmp.Or(r.RequestID, rand.Text())))
+	r := protocol.StartRequest{Workflow: v.field("name"), WorkflowID: v.field("id"), Queue: v.field("queue"), RequestID: v.requestID()}
+	r.WorkflowID = cmp.Or(r.WorkflowID, r.Workflow+"-"+r.RequestID)
 	var queues []string
 	for _, w := range workers {
 		if w.Live && slices.Contains(w.Workflows, r.Workflow) {

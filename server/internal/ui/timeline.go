@@ -25,6 +25,7 @@ type timeline struct {
 	forks   []anchor
 	// now is the time of the commit being read, and before that of the one before.
 	now, before history.Time
+	began       history.Time // which for a fork is when its original did
 }
 
 type row struct {
@@ -65,7 +66,7 @@ func (v *visit) readTimeline(d protocol.Description) (*timeline, error) {
 			return nil, err
 		}
 		if e.Time != t.now {
-			t.now, t.before = e.Time, cmp.Or(t.now, e.Time)
+			t.now, t.before, t.began = e.Time, cmp.Or(t.now, e.Time), cmp.Or(t.began, e.Time)
 		}
 		if step := kernel.StepOpenedBy(e.Body); step.Step != 0 {
 			t.open(step, e)
@@ -204,7 +205,23 @@ func (t *timeline) message(e history.Event) {
 		t.forks = append(t.forks, forkLink(body.Fork, "as"))
 	case *history.ForkStarted:
 		t.forks = append(t.forks, forkLink(body.Fork, "from"))
+		t.takeOver()
 	}
+}
+
+// takeOver leaves out of each open row the time between the original's last kept event and the fork.
+func (t *timeline) takeOver() {
+	for _, r := range t.rows {
+		if r.Outcome == "open" {
+			again := bar{Phase: queued, From: t.now}
+			if r.last().Phase == waiting {
+				again.Phase = waiting
+			}
+			r.last().Phase, r.last().To, r.Until = "in the original", max(t.before, r.last().From), 0
+			r.Bars = append(r.Bars, again)
+		}
+	}
+	t.before = t.now
 }
 
 func forkLink(f history.Fork, relation string) anchor {

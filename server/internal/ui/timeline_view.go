@@ -81,16 +81,16 @@ func (t *timeline) view(d protocol.Description) (view timelineView, err error) {
 		from, to = min(from, r.Bars[0].From), max(to, cmp.Or(r.last().To, now))
 	}
 	if view.Window.From == 1 && !view.Problem {
-		from = min(from, d.StartedAt)
+		from = min(from, t.began)
 	}
 	x := func(at history.Time) string {
 		return fmt.Sprintf("%.2f%%", 100*float64(at-from)/float64(max(to-from, 1)))
 	}
 	for _, at := range []history.Time{from, from + (to-from)/2, to} {
-		view.Ticks = append(view.Ticks, strings.Replace(duration(at.Sub(d.StartedAt)), duration(0), "0", 1))
+		view.Ticks = append(view.Ticks, strings.Replace(duration(at.Sub(t.began)), duration(0), "0", 1))
 	}
 	for _, r := range rows {
-		shown := rowView{row: r, State: badgeOf(r.Outcome), Took: cmp.Or(r.last().To, now).Sub(r.Bars[0].From)}
+		shown := rowView{row: r, State: badgeOf(r.Outcome)}
 		if r.Outcome == "open" && r.Failure != nil {
 			shown.State = badgeOf(string(protocol.Retrying))
 		}
@@ -99,6 +99,7 @@ func (t *timeline) view(d protocol.Description) (view timelineView, err error) {
 		}
 		for _, b := range r.Bars {
 			end := cmp.Or(b.To, now)
+			shown.Took += end.Sub(b.From)
 			shown.Drawn = append(shown.Drawn, barView{b, classOf(b), end.Sub(b.From), x(b.From), x(end)})
 		}
 		view.Rows = append(view.Rows, shown)

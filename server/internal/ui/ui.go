@@ -12,7 +12,10 @@ import (
 	"strings"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/klauspost/compress/gzhttp"
+
+	"github.com/perdure-dev/perdure/internal/history"
 
 	"github.com/perdure-dev/perdure/internal/bundle"
 	"github.com/perdure-dev/perdure/internal/engine"
@@ -38,12 +41,14 @@ type UI struct {
 	engine  *engine.Engine
 	config  Config
 	origins http.CrossOriginProtection
+	errors  *lru.Cache[history.RunID, string] // of failed runs, which a live page would read again and again
 }
 
 // New returns the pages of an engine.
 func New(e *engine.Engine, config Config) *UI {
 	mux := http.NewServeMux()
 	u := &UI{Handler: mux, engine: e, config: config}
+	u.errors, _ = lru.New[history.RunID, string](10 * sampleSize) // fails only for no size
 	for _, route := range routes() {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) { u.serve(route, w, r) })
 	}

@@ -3,6 +3,7 @@ package ui
 import (
 	"encoding/base64"
 	"fmt"
+	"math"
 	"net/http"
 	"strings"
 	"unicode"
@@ -57,29 +58,33 @@ func (v *visit) arguments(key string, p history.Payload, limit int) *value {
 }
 
 // Text returns the value as JSON, or says why it is none.
-func (val *value) Text() string {
+func (val *value) Text() string { return clip(onRequest, val.text(utf8.UTFMax*onRequest)) }
+
+// text cuts the value short once it has about that many bytes.
+func (val *value) text(limit int) string {
 	r, err := avro.Open(val.frame)
 	switch {
 	case err != nil:
 		return fmt.Sprintf("(it does not decode: %v)\n%s", err, clip(400, base64.StdEncoding.EncodeToString(val.frame)))
 	case !val.isList || r.Peek() != avro.Array:
-		return string(appendReadable(nil, &r, 0))
+		return string(appendReadable(nil, &r, 0, limit))
 	case r.Empty():
 		return "(none)"
 	}
 	var text []byte
 	for range r.Members() {
-		text = append(appendReadable(text, &r, 0), ",\n"...)
+		text = append(appendReadable(text, &r, 0, limit), ",\n"...)
 	}
 	return strings.TrimSuffix(string(text), ",\n")
 }
 
 // appendReadable is [avro.Reader.AppendJSON] for people: long lists and maps are indented, and text is left as it is.
-func appendReadable(out []byte, r *avro.Reader, depth int) []byte {
+func appendReadable(out []byte, r *avro.Reader, depth, limit int) []byte {
 	const deepest, shortest = 12, 48
 	kind, bookmark := r.Peek(), *r
 	if kind == avro.String {
-		return appendQuoted(out, r.Bytes())
+		text := r.Bytes()
+		return appendQuoted(out, text[:min(len(text), limit)])
 	} else if kind != avro.Array && kind != avro.Map {
 		return r.AppendJSON(out)
 	}
@@ -93,10 +98,14 @@ func appendReadable(out []byte, r *avro.Reader, depth int) []byte {
 	}
 	out = append(out, brackets[0])
 	for key := range r.Members() {
+		if len(out) > limit {
+			r.Skip()
+			continue
+		}
 		if out, before = append(out, before...), between; kind == avro.Map {
 			out = append(appendQuoted(out, key), ": "...)
 		}
-		out = appendReadable(out, r, depth+1)
+		out = appendReadable(out, r, depth+1, limit)
 	}
 	return append(append(out, after...), brackets[1])
 }
@@ -108,7 +117,7 @@ func appendQuoted(out, text []byte) []byte {
 		switch i := strings.IndexRune("\"\\\n\r\t", r); {
 		case i >= 0:
 			out = append(out, '\\', `"\nrt`[i])
-		case unicode.IsPrint(r):
+		case unicode.IsPrint(r) && !unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector):
 			out = utf8.AppendRune(out, r)
 		default:
 			for _, unit := range utf16.AppendRune(nil, r) {
@@ -143,12 +152,13 @@ func showValue(v *visit, of page) (page, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := (&value{frame: loaded}).Text()
+	whole := &value{frame: loaded}
 	if v.query.Has("download") {
-		return v.download("value", []byte(text))
+		return v.download("value", []byte(whole.text(math.MaxInt)))
 	}
+	text := whole.Text()
 	return &valuePage{
 		frame: frame{template: "value", Title: of.framing().Title, Section: of.framing().Section},
-		Text:  clip(onRequest, text), Clipped: utf8.RuneCountInString(text) > onRequest, Back: v.here(wantedValue, ""), Download: v.here("download", "1"),
+		Text:  text, Clipped: strings.HasSuffix(text, "…"), Back: v.here(wantedValue, ""), Download: v.here("download", "1"),
 	}, nil
 }

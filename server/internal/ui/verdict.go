@@ -40,7 +40,7 @@ func closedVerdict(d protocol.Description) (found verdict) {
 			found.Sentence += ": " + clip(300, f.Message)
 		}
 		if d.Current && slices.Contains(failures, d.Status) {
-			found.Advice, found.remedy = "Once the cause is fixed, a redrive goes on from the step that failed, and repeats none that succeeded.", "redrive"
+			found.Advice, found.remedy = "Once the cause is fixed, a redrive goes on from the step that failed, and keeps those before it.", "redrive"
 		}
 	}
 	if next := d.Outcome.Next; !next.IsZero() {
@@ -57,7 +57,7 @@ func openVerdict(d protocol.Description) verdict {
 	case d.Reason == protocol.Paused:
 		return verdict{Sentence: "Paused " + d.Detail, Advice: "No worker is given its work until it is resumed.", remedy: "resume"}
 	case d.Reason == protocol.Parked:
-		return verdict{Sentence: "Parked: " + d.Detail, Advice: "Nothing is lost. Deploy corrected code or roll back, and it resumes by itself."}
+		return parkedVerdict(d)
 	case d.Reason == protocol.AtLimit:
 		return verdict{Sentence: "Parked at a limit: " + d.Detail, Advice: "Nothing is lost. It goes on when there is room, or the limit is raised."}
 	case d.Reason == protocol.Unserved:
@@ -68,6 +68,20 @@ func openVerdict(d protocol.Description) verdict {
 		return verdict{Sentence: "Its code is running, or due to."}
 	}
 	return stepVerdict(d.Reason, *step)
+}
+
+func parkedVerdict(d protocol.Description) verdict {
+	found := verdict{Sentence: "Parked: " + d.Detail, Advice: "Nothing is lost. Deploy corrected code or roll back, and it resumes by itself."}
+	if d.Parked.Recorded != "" || d.Parked.Stack != "" {
+		return found
+	}
+	found.Advice, found.remedy = "Nothing is lost. It resumes once that is put right, in its code or its data.", "retry"
+	for _, p := range d.Pending {
+		if href := topicLink(p.Kind, p.Name); href != "" {
+			found.Link = anchor{Text: "See the " + string(p.Kind), Href: href}
+		}
+	}
+	return found
 }
 
 func stepVerdict(reason protocol.Reason, step protocol.PendingStep) verdict {

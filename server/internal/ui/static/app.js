@@ -9,7 +9,7 @@ async function fetchPage(url) {
   const response = await fetch(url, { signal: AbortSignal.timeout(60_000) });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (response.redirected) {
-    throw new Error("You are signed out. Reload the page to sign in.");
+    throw new Error("You are signed out.");
   }
   if (!response.ok) {
     throw new Error(page.getElementById("refusal")?.textContent ?? `The server answered ${response.status}.`);
@@ -62,7 +62,8 @@ function patch(shown, fresh) {
 
 /** @param {"Live" | "Paused" | "Stale"} state @param {string} why */
 function indicate(state, why) {
-  indicator.textContent = indicator.dataset.state = state;
+  indicator.dataset.state = state;
+  indicator.textContent = state === "Stale" ? `Stale: ${why}` : state;
   indicator.title = why;
 }
 
@@ -128,6 +129,14 @@ document.addEventListener("keydown", (event) => {
     search.select();
   } else if (event.key === "Escape") {
     document.querySelector(".menu")?.removeAttribute("open");
+  }
+});
+
+// A form that is come back to is a new request, not a repeat of the one that was sent.
+addEventListener("pageshow", (event) => {
+  const key = document.querySelector("input[name=key]");
+  if (event.persisted && key) {
+    key.value = crypto.getRandomValues(new Uint32Array(4)).join("");
   }
 });
 
