@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/perdure-dev/perdure/internal/bundle"
-	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
@@ -20,12 +19,10 @@ type ExportOptions struct {
 
 // Export returns a run as a bundle: JSON with its history, its large values and the records of
 // its effects, up to 256 MiB. [Client.Import] and [Worker.Check] read it, and so do the official SDKs.
-func (c *Client) Export(ctx context.Context, workflowID string, options ExportOptions) (_ []byte, err error) {
-	ref := protocol.RunRef{WorkflowID: workflowID}
-	if options.RunID != "" {
-		if ref.RunID, err = history.ParseRunID(options.RunID); err != nil {
-			return nil, protocol.Invalid.Errorf("%v", err)
-		}
+func (c *Client) Export(ctx context.Context, workflowID string, options ExportOptions) ([]byte, error) {
+	ref, err := RunRef{workflowID, options.RunID}.parse()
+	if err != nil {
+		return nil, err
 	}
 	return bundle.Export(ctx, c.engine, ref, bundle.Signer{Key: options.SigningKey, KeyID: options.KeyID}, time.Now())
 }

@@ -24,6 +24,8 @@ var (
 	ErrNotFound error = protocol.NotFound
 	// ErrRunClosed means that the run has ended, and takes no more signals.
 	ErrRunClosed error = protocol.RunClosed
+	// ErrOutputEnded means that an [Output] or its run has closed.
+	ErrOutputEnded error = protocol.OutputEnded
 	// ErrNoSuchUpdate means that the workflow has had no update with the id.
 	ErrNoSuchUpdate error = protocol.NoSuchUpdate
 	// ErrNoSuchStore means that the store has not been created, or has been deleted.
@@ -164,6 +166,8 @@ func init() {
 	durable.RegisterError[*TimeoutError]("ActivityTimeoutError")
 	durable.RegisterError[*UpdateError]("WorkflowUpdateError")
 	durable.RegisterError[*EffectError]("WorkflowEffectError")
+	durable.RegisterError[*OutputError]("WorkflowOutputError")
+	durable.RegisterSentinel("flow.ErrOutputEnded", ErrOutputEnded)
 	durable.RegisterSentinel("flow.ErrNoSuchSchedule", ErrNoSuchSchedule)
 	durable.RegisterSentinel("flow.ErrNoSuchNamespace", ErrNoSuchNamespace)
 	durable.RegisterSentinel("flow.ErrExists", ErrExists)

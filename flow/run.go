@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/perdure-dev/perdure/internal/history"
+
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
@@ -13,6 +15,17 @@ import (
 type RunRef struct {
 	WorkflowID string
 	RunID      string
+}
+
+// parse takes an empty run id for the workflow's current run.
+func (r RunRef) parse() (ref protocol.RunRef, err error) {
+	if ref.WorkflowID = r.WorkflowID; r.RunID == "" {
+		return ref, nil
+	}
+	if ref.RunID, err = history.ParseRunID(r.RunID); err != nil {
+		return ref, protocol.Invalid.Errorf("%v", err)
+	}
+	return ref, nil
 }
 
 // Run is a handle on one run of a workflow that returns an Out.

@@ -17,7 +17,6 @@ func TestSideEffectsAndVersionsEachTakeAStep(t *testing.T) {
 		w.writesNothing(func() {
 			task.tryDecide(version(3)).invalid("commands.0.version")
 			task.tryDecide(merged(version(2), obj{"change_id": ""})).invalid("commands.0.change_id")
-			task.tryDecide(obj{"type": "record_side_effect", "workflow_stream": obj{"name": "log"}}).invalid("commands.0.workflow_stream")
 		})
 		task.decide(obj{"type": "record_side_effect", "result": avro(7)}, version(2), sleep(60))
 		k.findsNo("workflow")

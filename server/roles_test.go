@@ -122,8 +122,9 @@ var calls = []struct {
 	methods string
 }{
 	{anyRole, "History ReadStore"},
+	{uploaders, "Emit"},
 	{workers, "Enrol Questions Answer Heartbeat Recalled Poll Advance Report Renew Abandon Leave ClaimEffect SettleEffect"},
-	{readers, "Query AwaitUpdate List Describe Await Snapshot Builds ListStores DescribeEffect ListEffects Fleet Settings DescribeSchedule ListSchedules ScheduleHistory"},
+	{readers, "Query AwaitUpdate List Describe Await Snapshot Builds ListStores DescribeEffect ListEffects Fleet Settings DescribeSchedule ListSchedules ScheduleHistory ReadOutput ListOutputs"},
 	{operators, "Start Signal Append Update Stop Cancel Intervene Fork RollOut WriteStore ResolveEffect Batch SetAttribute SetCap PutSchedule ControlSchedule FireSchedule"},
 	{admins, "Prune"},
 	{overseers, "Namespaces"},

@@ -92,6 +92,13 @@ var endpoints = []endpoint{
 	{"GET", "/workflows/{workflow}/message-streams", readers},
 	{"GET", "/workflows/{workflow}/message-streams/{stream}", readers},
 	{"POST", "/workflows/{workflow}/message-streams/{stream}/messages", operators},
+	{"GET", "/workflows/{workflow}/runs/{run}/streams", readers},
+	{"GET", "/workflows/{workflow}/runs/{run}/streams/{stream}", readers},
+	{"GET", "/workflows/{workflow}/runs/{run}/streams/{stream}/items", readers},
+	{"POST", "/workflows/{workflow}/runs/{run}/streams/{stream}/items", uploaders},
+	{"POST", "/workflows/{workflow}/runs/{run}/streams/{stream}/close", uploaders},
+	{"GET", "/perdure/v1/workflows/{workflow}/streams/{stream}/events", readers},
+	{"POST", "/bridge-adapters/webhook/{adapter}", operators},
 	{"POST", "/workflows/{workflow}/cancel", operators},
 	{"POST", "/workflows/{workflow}/runs/{run}/cancel", operators},
 	{"POST", "/workflows/{workflow}/request-cancellation", operators},
@@ -194,10 +201,11 @@ func (e endpoint) words(reason string) string {
 // pathOf aims an endpoint at the things in the scene.
 func (s scene) pathOf(e endpoint) string {
 	return strings.NewReplacer(
+		"{workflow}/streams/", "nobody/streams/", // or the reply would last as long as the run
 		"/worker/workflow-tasks/{task}", s.workflow.path, "/worker/activity-tasks/{task}", s.activity.path,
 		"{workflow}", s.run.id, "{run}", s.run.runID, "{worker}", s.worker.id, "{namespace}", "default", "{name}", "go",
 		"{task}", s.workflow.text("task_id"), "{update}", "first", "{stream}", "orders", "{reference}", unknownID,
-		"{schedule}", "hourly", "{attribute}", "Region",
+		"{adapter}", "stripe", "{schedule}", "hourly", "{attribute}", "Region",
 		"{effect}", "pay", "{store}", "box", "{id}", "a", "{queue}", "default", "{deployment...}", "default/default@unversioned/resume",
 	).Replace(e.path)
 }

@@ -14,7 +14,7 @@ func workflowCommand() *cobra.Command {
 	t := new(target)
 	cmd := group("workflow", "Start, inspect, talk to, repair and stop workflows",
 		t.startCommand(), t.resultCommand(), t.listCommand(), t.runFlag(t.describeCommand()), t.runFlag(t.historyCommand()), t.signalCommand(),
-		t.queryCommand(), t.updateCommand(), t.updateResultCommand(), t.appendCommand(), t.cancelCommand(), t.terminateCommand(),
+		t.queryCommand(), t.updateCommand(), t.updateResultCommand(), t.appendCommand(), t.runFlag(t.outputCommand()), t.cancelCommand(), t.terminateCommand(),
 		t.batchCommand(), t.pruneCommand(), t.exportCommand(), t.verifyCommand(), t.importCommand())
 	cmd.AddCommand(t.repairCommands()...)
 	cmd.Long = cmd.Short + ", on a server or straight in a database.\n\n" + exitHelp

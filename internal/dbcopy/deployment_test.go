@@ -93,6 +93,7 @@ var (
 	proceed = flow.Signal[string]{Name: "proceed"}
 	tier    = flow.Attribute[string]{Name: "Tier"}
 	mailbox = flow.Store[string]{Name: "mailbox"}
+	notes   = flow.Output[string]{Name: "notes"}
 )
 
 func (d deployment) mail(id, key, text string) {
@@ -132,7 +133,7 @@ func (d deployment) handleReach(era string) func(*flow.Worker) {
 			case "failed":
 				err = errors.New("out of stock")
 			case "sleeping":
-				err = flow.Sleep(ctx, time.Hour)
+				err = errors.Join(notes.AppendFrom(ctx, era), flow.Sleep(ctx, time.Hour), notes.AppendFrom(ctx, era))
 			case "receiving", "terminated", "leased":
 				after, err = proceed.Receive(ctx)
 			case "queued":
@@ -254,6 +255,12 @@ func (d deployment) finish() {
 			d.t.Errorf("the %s run ended with %q, want %q", state, got, want)
 		}
 	}
+	var noted []string
+	for item, err := range notes.Read(d.ctx, d.client, flow.RunRef{WorkflowID: "sleeping"}, 0) {
+		must(d.t, err)
+		noted = append(noted, item.Value)
+	}
+	equal(d.t, []string{"old", "new"}, noted)
 	left, err := mailbox.Read(d.ctx, d.client, "roused")
 	must(d.t, err)
 	equal(d.t, "", left.State)

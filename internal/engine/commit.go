@@ -121,6 +121,7 @@ func (e *Engine) succeed(c *commit) {
 	for _, earlier := range c.earlier {
 		e.freeCaps(earlier.write)
 		e.watchers.Closed(earlier.write.After.ID.Key(), earlier.outcome)
+		e.readers.Closed(earlier.write.After.ID.Key(), nil)
 	}
 	for _, write := range c.stores {
 		e.wrote(write)
@@ -141,6 +142,7 @@ func (e *Engine) succeed(c *commit) {
 		e.tenant(run.Namespace).census.closed()
 		e.cache.drop(c.instance)
 		e.watchers.Closed(run.ID.Key(), c.outcome)
+		e.readers.Closed(run.ID.Key(), nil)
 	} else if run.Last > c.write.Before.Last {
 		e.watchers.Grew(run.ID.Key(), run.Last)
 	}

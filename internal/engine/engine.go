@@ -73,6 +73,8 @@ type Engine struct {
 	registry                   *registry
 	rollouts                   rollout.Cache
 	watchers                   watch.List
+	readers                    watch.List // of runs' outputs
+	expiries                   *alarm     // for those
 	board                      board.Board
 	queries                    atomic.Int64 // how many wait for an answer
 	alarm                      *alarm
@@ -100,7 +102,7 @@ func Open(ctx context.Context, config Config) *Engine {
 	e.ear, e.post, e.recalls = newEar(e.log), newPost(), newRecalls()
 	e.payloads, e.cleanup, e.gate = payload.New(config.Driver, config.Payloads, config.Now), newAlarm(), config.Admission
 	e.payloads.Expires = e.cleanup.setBy
-	e.schedules, e.chores, e.unblock, e.rotas = newAlarm(), newAlarm(), newAlarm(), fair.NewRotas()
+	e.schedules, e.chores, e.unblock, e.expiries, e.rotas = newAlarm(), newAlarm(), newAlarm(), newAlarm(), fair.NewRotas()
 	e.tenants.init(config.Defaults)
 	e.observers.Store(new([]Observer))
 	e.env = kernel.Env{NewRunID: e.ids.next, Limits: config.Limits.WithDefaults(), BuildFor: e.rollouts.BuildFor}
@@ -125,6 +127,7 @@ func Open(ctx context.Context, config Config) *Engine {
 	e.spawn(e.runUnblocks)
 	e.spawn(e.runWakeups)
 	e.spawn(e.runCleanup)
+	e.spawn(e.runExpiries)
 	e.spawn(e.runCatchUps)
 	e.spawn(e.runExpectations)
 	e.spawn(func(ctx context.Context) { e.store.Watch(ctx, e.ear) })

@@ -23,8 +23,9 @@ func (n *Namespace) Signal(ctx context.Context, request protocol.SignalRequest) 
 		return reply, err
 	}
 	err = n.enter(ctx, request.RunRef, k, func(t *turn, d door) error {
+		run, version := t.state.Run.ID, t.state.Run.Version
 		err := t.apply(kernel.Signal{SignalRequest: request, Door: d.Door})
-		reply.RunID = t.state.Run.ID
+		reply = protocol.SignalReply{RunID: t.state.Run.ID, Repeated: t.state.Run.ID == run && t.state.Run.Version == version}
 		return err
 	})
 	return reply, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"math"
 	"math/bits"
 	"slices"
 	"sync/atomic"
@@ -66,7 +67,7 @@ func (e *Engine) catchUp(ctx context.Context, news store.News) error {
 	if news.Freed || news.Anything {
 		e.dispatcher.Unblock()
 	}
-	watched := e.watchers.Among(news.Runs)
+	watched, read := e.watchers.Among(news.Runs), news.Runs
 	if news.Anything {
 		e.alarm.setBy(e.now())
 		e.schedules.setBy(e.now())
@@ -77,12 +78,15 @@ func (e *Engine) catchUp(ctx context.Context, news store.News) error {
 		if err != nil {
 			return err
 		}
-		if news.Lines, watched = lines, e.watchers.Runs(); !complete {
+		if news.Lines, watched, read = lines, e.watchers.Runs(), e.readers.Runs(); !complete {
 			e.dispatcher.Recheck()
 		}
 	}
 	for _, line := range news.Lines {
 		e.dispatcher.Queued(line)
+	}
+	for _, run := range read {
+		e.readers.Grew(run, math.MaxInt64)
 	}
 	if err := e.wakeWatchers(ctx, watched); err != nil || !news.Anything && !news.Questions {
 		return err

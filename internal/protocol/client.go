@@ -133,7 +133,8 @@ func (r SignalRequest) Check() error {
 
 // SignalReply names the run that has the signal.
 type SignalReply struct {
-	RunID history.RunID
+	RunID    history.RunID
+	Repeated bool `cbor:",omitempty"`
 }
 
 // StopRequest closes a run at once. Its code is not told.

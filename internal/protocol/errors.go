@@ -31,6 +31,10 @@ const (
 	Exists Code = "name is taken"
 	// RunClosed means that the run has its outcome and takes no more input.
 	RunClosed Code = "run is closed"
+	// OutputEnded means that a stream out of a run takes no more items.
+	OutputEnded Code = "output has ended"
+	// NoSuchOutput means that it has ended, and has since been deleted.
+	NoSuchOutput Code = "output not found"
 	// StartMismatch means that the workflow id was started with another request.
 	StartMismatch Code = "workflow id is taken"
 	// KeyMismatch means that the key was used for another update, message or effect.

@@ -61,6 +61,11 @@ type Engine interface {
 	WriteStore(context.Context, WriteStoreRequest) (WriteStoreReply, error)
 	ListStores(context.Context, ListStoresRequest) (StoreList, error)
 
+	// Emit refuses a stream that has ended as [OutputEnded], and one that is full as [OverLimit].
+	Emit(context.Context, EmitRequest) (EmitReply, error)
+	ReadOutput(context.Context, ReadOutputRequest) (OutputPage, error)
+	ListOutputs(context.Context, RunRef) (Outputs, error)
+
 	// ClaimEffect refuses another operation or input under the id as a [KeyMismatch].
 	ClaimEffect(context.Context, ClaimEffectRequest) (EffectClaim, error)
 	SettleEffect(context.Context, SettleEffectRequest) (SettleEffectReply, error)

@@ -47,6 +47,10 @@ var routes = map[string]route{
 	"DescribeEffect": prompt(readers, protocol.Engine.DescribeEffect),
 	"ListEffects":    prompt(readers, protocol.Engine.ListEffects),
 
+	"Emit":        prompt(clients|workers, protocol.Engine.Emit),
+	"ReadOutput":  waiting(readers, protocol.Engine.ReadOutput),
+	"ListOutputs": prompt(readers, protocol.Engine.ListOutputs),
+
 	"Batch":            prompt(clients, protocol.Engine.Batch),
 	"Prune":            prompt(admins, protocol.Engine.Prune),
 	"Fleet":            prompt(readers, protocol.Engine.Fleet),

@@ -62,7 +62,7 @@ var exited = &history.Failure{Message: "runtime.Goexit was called"}
 func (w *worker) startActivity(task protocol.Task, l *lease) {
 	attempt := &Attempt{
 		Run: history.Run(task.Run()), Step: task.Step, Number: task.Attempt, Name: task.Name, Context: task.Context, Progress: task.Progress,
-		Owner: task.KeyRun(), Root: task.Root, pulse: &pulse{w: w, lease: l, timeout: task.HeartbeatTimeout},
+		Owner: task.KeyRun(), Root: task.Root, worker: w, pulse: &pulse{w: w, lease: l, timeout: task.HeartbeatTimeout},
 	}
 	signal(w.leases.mayBeRecalled)
 	go func() {

@@ -2,13 +2,15 @@ package worker
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
-// This file is what the Steps of stores and effects may do, besides return a result.
+// This file is what the Steps of stores, effects and outputs may do, besides return a result.
 
 // A sequel is what such a Step asks for.
 type sequel struct {
@@ -41,6 +43,16 @@ func (a *Attempt) Park(fault protocol.Fault) protocol.Result {
 // Persist repeats a call to the engine through any outage, for as long as ctx and the lease last.
 func (a *Attempt) Persist(ctx context.Context, call func(context.Context) error) error {
 	return a.worker.repeat(ctx, ctx.Done(), call)
+}
+
+// Emit adds to a stream of the attempt's run, through any outage. The items' keys begin with key.
+func (a *Attempt) Emit(ctx context.Context, r protocol.EmitRequest, key string) error {
+	r.RunRef, r.Items = protocol.RunRef(a.Run), slices.Clone(r.Items)
+	for i := range r.Items {
+		r.Items[i].Key, r.Items[i].Attempt = fmt.Sprint(key, "-", i), a.Number
+	}
+	_, err := persist(ctx, a.worker, ctx.Done(), a.worker.Engine.Emit, r)
+	return err
 }
 
 // Insist is Persist for what is worth reporting even after the lease is lost.

@@ -91,7 +91,7 @@ func (a *API) paths() map[string]methods {
 // dispatch picks the method itself, because the mux would not refuse in JSON.
 func (a *API) dispatch(m methods) http.HandlerFunc {
 	wrongMethod := *m.any()
-	wrongMethod.handle = func(c *call) (reply, error) {
+	wrongMethod.handle.serve = func(c *call) (reply, error) {
 		allowed := strings.Join(m.names(), ", ")
 		c.w.Header().Set("Allow", allowed)
 		return nil, refuse(http.StatusMethodNotAllowed, "method_not_allowed", "this route takes %s", allowed)

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -41,26 +42,36 @@ type call struct {
 	block     controlBlock
 }
 
-// A handler returns what to send. If it returns neither, it has answered.
-type handler func(*call) (reply, error)
+// A handler serves a route.
+type handler struct {
+	// serve returns what to send. If it returns neither, it has answered.
+	serve func(*call) (reply, error)
+	// in and out are the types of the JSON bodies, where there are such.
+	in, out reflect.Type
+}
+
+// raw adapts a function that makes its own reply.
+func raw(serve func(*call) (reply, error)) handler { return handler{serve: serve} }
 
 // get adapts a function that reads no body.
 func get[Out any](handle func(*call) (Out, error)) handler {
-	return func(c *call) (reply, error) {
+	return handler{out: reflect.TypeFor[Out](), serve: func(c *call) (reply, error) {
 		out, err := handle(c)
 		return replyOf(out), err
-	}
+	}}
 }
 
 // post adapts a function of a JSON body.
 func post[In, Out any](handle func(*call, *In) (Out, error)) handler {
-	return get(func(c *call) (out Out, err error) {
+	h := get(func(c *call) (out Out, err error) {
 		in := new(In)
 		if err := decode(c.r.Header.Get("Content-Type"), c.body, in); err != nil {
 			return out, err
 		}
 		return handle(c, in)
 	})
+	h.in = reflect.TypeFor[In]()
+	return h
 }
 
 func (a *API) serve(route *route, w http.ResponseWriter, r *http.Request) {
@@ -78,7 +89,7 @@ func (a *API) serve(route *route, w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	if err == nil {
-		out, err = route.handle(c)
+		out, err = route.handle.serve(c)
 	}
 	if err = cmp.Or(err, c.unfetched); err == nil && out != nil {
 		err = a.send(route, c, out)

@@ -53,8 +53,8 @@ type decision struct {
 	grouping
 	selectedMember
 
-	WorkerSession  unserved `json:"worker_session"`
-	WorkflowStream unserved `json:"workflow_stream"`
+	WorkerSession  unserved               `json:"worker_session"`
+	WorkflowStream object[outputDecision] `json:"workflow_stream"`
 }
 
 var commandReaders = map[string]func(*decision, *problems) protocol.Command{
@@ -132,7 +132,6 @@ func (d *decision) startChild(p *problems) protocol.Command {
 }
 
 func (d *decision) recordSideEffect(p *problems) protocol.Command {
-	p.unserved("workflow_stream", d.WorkflowStream)
 	return &protocol.RecordSideEffect{SideEffectRecorded: history.SideEffectRecorded{Result: p.payload("result", d.Result, nullValue)}}
 }
 

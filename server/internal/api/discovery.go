@@ -113,6 +113,7 @@ type clusterInfo struct {
 	} `json:"limits"`
 	Capabilities struct {
 		UpdateReads bool `json:"update_outcome_reads"`
+		Outputs     bool `json:"workflow_streams"`
 	} `json:"capabilities"`
 	ControlPlane struct {
 		Version         string          `json:"version"`
@@ -139,7 +140,7 @@ func (a *API) clusterInfo(c *call) (info clusterInfo, err error) {
 	info.Limits.MaxActivities, info.Limits.MaxChildren, info.Limits.MaxTimers = limits.PendingActivities, limits.PendingChildren, limits.PendingTimers
 	info.Limits.MaxSignals, info.Limits.MaxHistoryEvents = limits.PendingSignals, limits.HistoryEvents
 	info.Limits.MaxUpdates, info.Limits.MaxAttributes = limits.PendingUpdates, protocol.MaxAttributes
-	info.Capabilities.UpdateReads = true
+	info.Capabilities.UpdateReads, info.Capabilities.Outputs = true, true
 	info.ControlPlane.Version, info.ControlPlane.RequestContract = controlVersion, requestContract
 	info.WorkerProtocol.Version, info.WorkerProtocol.Capabilities = workerVersion, a.capabilities()
 	info.Perdure.Calls, info.Perdure.Effects, info.Perdure.Stores = remote.Path, effectsPath, storesPath

@@ -43,6 +43,7 @@ func (a *API) routes() []route {
 		manage    = access{controlPlane, auth.Admin, wholeServer}
 		read      = access{plane: controlPlane, roles: auth.Reading}
 		operate   = access{plane: controlPlane, roles: auth.Acting}
+		produce   = access{plane: controlPlane, roles: auth.Acting | auth.Worker}
 		maintain  = access{plane: controlPlane, roles: auth.Admin}
 		join      = access{plane: workerPlane, roles: auth.Worker | auth.Admin}
 		work      = access{plane: workerPlane, roles: auth.Worker}
@@ -67,9 +68,9 @@ func (a *API) routes() []route {
 		{"GET /api/health", "", a.probe("serving", "degraded", false), public},
 		{"GET /api/ready", "", a.probe("ready", "not_ready", true), public},
 		{"GET /api/cluster/info", "", get(a.clusterInfo), discovery},
-		{"GET /metrics", "", a.scrape, scrape},
-		{"GET /api/system/prometheus-metrics", "", a.scrape, scrape},
-		{"POST " + remote.Path, "", a.nativeCalls, native},
+		{"GET /metrics", "", raw(a.scrape), scrape},
+		{"GET /api/system/prometheus-metrics", "", raw(a.scrape), scrape},
+		{"POST " + remote.Path, "", raw(a.nativeCalls), native},
 		{"GET " + effectsPath, "", get(listEffects), readOwn},
 		{"GET " + effectsPath + "/{effect}", "", get(describeEffect), readOwn},
 		{"POST " + effectsPath + "/{effect}/resolve", "", post(resolveEffect), own},
@@ -86,7 +87,7 @@ func (a *API) routes() []route {
 		{"PUT /api/namespaces/{namespace}/external-storage", "", post(a.setPolicy), manage},
 
 		{"POST " + remote.PayloadPath, "", get(a.upload), upload},
-		{"GET " + remote.PayloadPath + "/{reference}", "", a.fetch, fetch},
+		{"GET " + remote.PayloadPath + "/{reference}", "", raw(a.fetch), fetch},
 		{"POST /api/storage/test", "", post(a.testStorage), maintain},
 		{"GET /api/system/external-payload-cleanup", "", get(a.cleanupStatus), maintain},
 		{"POST /api/system/external-payload-cleanup/pass", "", post(a.cleanupPass), maintain},
@@ -123,7 +124,7 @@ func (a *API) routes() []route {
 		{"GET " + workflow, "describe", get(describe), read},
 		{"GET " + workflow + "/runs", "list_runs", get(listRuns), read},
 		{"GET " + run, "describe_run", get(describe), read},
-		{"GET " + run + "/history", "history", a.readHistory, read},
+		{"GET " + run + "/history", "history", raw(a.readHistory), read},
 		{"POST " + workflow + "/signal/{name}", "signal", post(signal), operate},
 		{"POST " + run + "/signal/{name}", "signal", post(signal), operate},
 		{"POST " + workflow + "/query/{name}", "query", post(query), read},
@@ -134,6 +135,13 @@ func (a *API) routes() []route {
 		{"GET " + workflow + "/message-streams", "list_message_streams", get(listStreams), read},
 		{"GET " + workflow + "/message-streams/{stream}", "describe_message_stream", get(describeStream), read},
 		{"POST " + workflow + "/message-streams/{stream}/messages", "append_message", post(appendMessage), operate},
+		{"GET " + run + "/streams", "list_streams", get(listOutputs), read},
+		{"GET " + run + "/streams/{stream}", "describe_stream", get(describeOutput), read},
+		{"GET " + run + "/streams/{stream}/items", "read_stream", get(a.readOutput), read},
+		{"POST " + run + "/streams/{stream}/items", "append_stream", post(appendOutput), produce},
+		{"POST " + run + "/streams/{stream}/close", "close_stream", post(closeOutput), produce},
+		{"GET " + ownWorkflow + "/streams/{stream}/events", "", raw(a.followOutput), readOwn},
+		{"POST /api/bridge-adapters/webhook/{adapter}", "", post(receiveWebhook), operate},
 		{"POST " + workflow + "/cancel", "cancel", post(cancel), operate},
 		{"POST " + run + "/cancel", "cancel", post(cancel), operate},
 		{"POST " + workflow + "/request-cancellation", "request_cancellation", post(requestCancellation), operate},
@@ -148,7 +156,7 @@ func (a *API) routes() []route {
 		{"GET " + workflow + "/debug", "debug_workflow", get(debug), read},
 		{"GET " + run + "/debug", "debug_workflow", get(debug), read},
 		{"POST " + run + "/redrive", "redrive", post(redrive), operate},
-		{"GET " + run + "/history/export", "", a.export, read},
+		{"GET " + run + "/history/export", "", raw(a.export), read},
 		{"POST " + remote.ImportPath, "import", get(a.importBundle), maintain},
 
 		{"POST " + ownWorkflow + "/pause", "", intervene(protocol.Pause), own},
@@ -202,9 +210,9 @@ func Patterns() []string {
 // noSuchRoute refuses in the shape that the callers of that part of the API need.
 func (a *API) noSuchRoute(w http.ResponseWriter, r *http.Request) {
 	shown := r.URL.Path
-	missing := route{access: access{scope: wholeServer}, handle: func(*call) (reply, error) {
+	missing := route{access: access{scope: wholeServer}, handle: raw(func(*call) (reply, error) {
 		return nil, refuse(http.StatusNotFound, "not_found", "this server has no route %.200s", shown)
-	}}
+	})}
 	switch path := r.URL.EscapedPath(); {
 	case strings.HasPrefix(path, "/api/worker/"):
 		missing.plane = workerPlane

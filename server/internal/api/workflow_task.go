@@ -182,8 +182,10 @@ func (a *API) completeWorkflowTask(c *call, in *completeWorkflowTaskRequest) (de
 	if len(in.Commands)+len(in.Cursors)+len(in.Waits) == 0 {
 		c.add("commands", "must hold at least one")
 	}
-	commands := in.around(&c.problems, c.commands(in.Commands))
+	commands, outputs := in.around(&c.problems, c.commands(in.Commands)), c.outputs(in.Commands)
 	if err := cmp.Or(c.err(), c.inlineMemos(commands)); err != nil {
+		return decided{}, err
+	} else if err := c.emitFor(in.workflowFence, outputs); err != nil {
 		return decided{}, err
 	}
 	return decide(c, in.workflowFence, "completed", commands...)
