@@ -83,7 +83,7 @@ func (c *check) feedOpenRuns(ctx context.Context, group *errgroup.Group) error {
 		if err != nil {
 			return err
 		}
-		if run.Foreign || run.Workflow == protocol.ActivityHost || !run.Begun && !c.handles(run.Workflow) || !c.AllBuilds && cmp.Or(run.Build, c.config.Build) != c.config.Build {
+		if run.Foreign || run.Workflow == protocol.ActivityHost || run.Workflow == protocol.CallHost || !run.Begun && !c.handles(run.Workflow) || !c.AllBuilds && cmp.Or(run.Build, c.config.Build) != c.config.Build {
 			c.count((*tally).skip)
 			continue
 		}
@@ -128,7 +128,7 @@ func (c *check) replayBundle(name string) error {
 		return nil
 	case err != nil:
 		return fmt.Errorf("reading %s: %w", name, err)
-	case b.Foreign(), b.Events[0].Body.(*history.WorkflowStarted).Activity != "":
+	case b.Foreign(), b.Events[0].Body.(*history.WorkflowStarted).IsHost():
 		c.count((*tally).skip)
 		return nil
 	default:

@@ -94,7 +94,7 @@ type Parked struct {
 // Pending is a step that has no outcome yet.
 type Pending struct {
 	Step      int    // its number in the run, from 1
-	Kind      string // "step", "activity", "effect", "store", "timer", "signal", "condition", "receive", "send", "child", "start" or "join"
+	Kind      string // "step", "activity", "effect", "store", "timer", "signal", "condition", "receive", "send", "child", "start", "join" or "call"
 	Name      string
 	Attempts  int       // how many have started
 	Until     time.Time // when its timer, timeout or backoff ends, if it has one

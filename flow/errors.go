@@ -32,6 +32,8 @@ var (
 	ErrNoSuchStore error = protocol.NoSuchStore
 	// ErrNoSuchSchedule means that no schedule has the id.
 	ErrNoSuchSchedule error = protocol.NoSuchSchedule
+	// ErrNoSuchCall means that the operation has had no call with the id.
+	ErrNoSuchCall error = protocol.NoSuchCall
 	// ErrNoSuchNamespace means that none has the name.
 	ErrNoSuchNamespace error = protocol.NoSuchNamespace
 	// ErrExists means that a search attribute is registered with another type.
@@ -167,6 +169,8 @@ func init() {
 	durable.RegisterError[*UpdateError]("WorkflowUpdateError")
 	durable.RegisterError[*EffectError]("WorkflowEffectError")
 	durable.RegisterError[*OutputError]("WorkflowOutputError")
+	durable.RegisterError[*ServiceError]("WorkflowServiceError")
+	durable.RegisterSentinel("flow.ErrNoSuchCall", ErrNoSuchCall)
 	durable.RegisterSentinel("flow.ErrOutputEnded", ErrOutputEnded)
 	durable.RegisterSentinel("flow.ErrNoSuchSchedule", ErrNoSuchSchedule)
 	durable.RegisterSentinel("flow.ErrNoSuchNamespace", ErrNoSuchNamespace)

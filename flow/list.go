@@ -23,6 +23,7 @@ const (
 	ReasonEffect   Reason = "effect"
 	ReasonStore    Reason = "store"
 	ReasonChild    Reason = "child"  // or a workflow that it has joined
+	ReasonCall     Reason = "call"   // of an [Operation]
 	ReasonSignal   Reason = "signal" // or a message, or a condition
 	ReasonTimer    Reason = "timer"
 )

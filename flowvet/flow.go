@@ -45,8 +45,8 @@ var callbacks = map[parameter]role{
 
 // recorded says which type arguments of package flow's names go into history.
 var recorded = map[string][]int{
-	"Workflow": {0, 1}, "Activity": {0, 1}, "Query": {0, 1}, "Update": {0, 1}, "Effect": {0, 1},
-	"Signal": {0}, "Stream": {0}, "Store": {0}, "Key": {0}, "Memo": {0},
+	"Workflow": {0, 1}, "Activity": {0, 1}, "Query": {0, 1}, "Update": {0, 1}, "Effect": {0, 1}, "Operation": {0, 1},
+	"Signal": {0}, "Stream": {0}, "Output": {0}, "Store": {0}, "Key": {0}, "Memo": {0},
 	"Step": {0}, "GoStep": {0}, "SchemaStep": {0}, "TxStep": {1}, "SideEffect": {0},
 	"Select": {1}, "When": {1}, "GoWhen": {1}, "Take": {1}, "GoTake": {1},
 	"Heartbeat": {0}, "Progress": {0},

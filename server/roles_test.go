@@ -124,9 +124,9 @@ var calls = []struct {
 	{anyRole, "History ReadStore"},
 	{uploaders, "Emit"},
 	{workers, "Enrol Questions Answer Heartbeat Recalled Poll Advance Report Renew Abandon Leave ClaimEffect SettleEffect"},
-	{readers, "Query AwaitUpdate List Describe Await Snapshot Builds ListStores DescribeEffect ListEffects Fleet Settings DescribeSchedule ListSchedules ScheduleHistory ReadOutput ListOutputs"},
-	{operators, "Start Signal Append Update Stop Cancel Intervene Fork RollOut WriteStore ResolveEffect Batch SetAttribute SetCap PutSchedule ControlSchedule FireSchedule"},
-	{admins, "Prune"},
+	{readers, "Query AwaitUpdate List Describe Await Snapshot Builds ListStores DescribeEffect ListEffects Fleet Settings DescribeSchedule ListSchedules ScheduleHistory ReadOutput ListOutputs DescribeCall"},
+	{operators, "Start Signal Append Update Stop Cancel Intervene Fork RollOut WriteStore ResolveEffect Batch SetAttribute SetCap PutSchedule ControlSchedule FireSchedule Call CancelCall"},
+	{admins, "Prune PutService RemoveService"},
 	{overseers, "Namespaces"},
 	{owners, "PutNamespace DeleteNamespace"},
 }

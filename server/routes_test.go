@@ -138,6 +138,25 @@ var endpoints = []endpoint{
 	{"GET", "/activities", readers},
 	{"GET", "/activities/{workflow}", readers},
 
+	{"GET", "/service-endpoints", admins},
+	{"POST", "/service-endpoints", admins},
+	{"GET", "/service-endpoints/{endpoint}", admins},
+	{"PUT", "/service-endpoints/{endpoint}", admins},
+	{"DELETE", "/service-endpoints/{endpoint}", admins},
+	{"GET", "/service-endpoints/{endpoint}/services", admins},
+	{"POST", "/service-endpoints/{endpoint}/services", admins},
+	{"GET", "/service-endpoints/{endpoint}/services/{service}", admins},
+	{"PUT", "/service-endpoints/{endpoint}/services/{service}", admins},
+	{"DELETE", "/service-endpoints/{endpoint}/services/{service}", admins},
+	{"GET", "/service-endpoints/{endpoint}/services/{service}/operations", admins},
+	{"POST", "/service-endpoints/{endpoint}/services/{service}/operations", admins},
+	{"GET", anOperation, admins},
+	{"PUT", anOperation, admins},
+	{"DELETE", anOperation, admins},
+	{"POST", anOperation + "/execute", uploaders},
+	{"GET", anOperation + "/service-calls/{call}", readers},
+	{"POST", anOperation + "/service-calls/{call}/cancel", operators},
+
 	{"GET", "/search-attributes", readers},
 	{"POST", "/search-attributes", operators},
 	{"DELETE", "/search-attributes/{attribute}", operators},
@@ -176,6 +195,8 @@ const (
 	scrape  = "/metrics" // the one path that is not under /api
 	batches = "/perdure/v1/batch"
 	caps    = "/perdure/v1/caps"
+
+	anOperation = "/service-endpoints/{endpoint}/services/{service}/operations/{operation}"
 )
 
 func fromRoot(path string) string {
@@ -205,7 +226,7 @@ func (s scene) pathOf(e endpoint) string {
 		"/worker/workflow-tasks/{task}", s.workflow.path, "/worker/activity-tasks/{task}", s.activity.path,
 		"{workflow}", s.run.id, "{run}", s.run.runID, "{worker}", s.worker.id, "{namespace}", "default", "{name}", "go",
 		"{task}", s.workflow.text("task_id"), "{update}", "first", "{stream}", "orders", "{reference}", unknownID,
-		"{adapter}", "stripe", "{schedule}", "hourly", "{attribute}", "Region",
+		"{endpoint}", "billing", "{service}", "cards", "{operation}", "charge", "{call}", "call-1", "{adapter}", "stripe", "{schedule}", "hourly", "{attribute}", "Region",
 		"{effect}", "pay", "{store}", "box", "{id}", "a", "{queue}", "default", "{deployment...}", "default/default@unversioned/resume",
 	).Replace(e.path)
 }

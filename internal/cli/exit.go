@@ -49,7 +49,8 @@ func exitCode(err error) int {
 	case code == protocol.Denied:
 		return exitDenied
 	case code == protocol.NotFound, code == protocol.NoSuchUpdate, code == protocol.NoSuchStore, code == protocol.NoSuchEffect, code == protocol.UnknownName,
-		code == protocol.NoSuchSchedule, code == protocol.NoSuchNamespace, code == protocol.NoSuchAttribute, code == protocol.NoSuchOutput:
+		code == protocol.NoSuchSchedule, code == protocol.NoSuchNamespace, code == protocol.NoSuchAttribute, code == protocol.NoSuchOutput,
+		code == protocol.NoSuchService, code == protocol.NoSuchCall:
 		return exitNotFound
 	case code == protocol.RunClosed, code == protocol.StartMismatch, code == protocol.KeyMismatch, code == protocol.OverLimit, code == protocol.Unsupported,
 		code == protocol.Inapplicable, code == protocol.Exists, code == protocol.OverQuota, code == protocol.OutputEnded:

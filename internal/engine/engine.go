@@ -61,6 +61,7 @@ type Engine struct {
 	recalls   *recalls
 	wakeups   chan struct{} // fires when a topic may have changed
 	locks     sync.Map
+	callRates sync.Map // of operations
 	tenants   tenants
 	rotas     *fair.Rotas
 	observers atomic.Pointer[[]Observer]

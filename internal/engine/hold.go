@@ -31,6 +31,11 @@ type Standing struct {
 
 // Decide ends a workflow task with the commands that its code gave.
 func (n *Namespace) Decide(ctx context.Context, h Hold, commands []protocol.Command) (Standing, error) {
+	commands, done, err := n.admitCalls(ctx, commands)
+	defer done()
+	if err != nil {
+		return Standing{}, err
+	}
 	return n.act(ctx, h, kernel.Decide{Lease: h.Lease, Commands: commands}, protocol.ValuesOf(commands)...)
 }
 

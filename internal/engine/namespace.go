@@ -12,14 +12,22 @@ import (
 
 // A Namespace is the engine as the clients and workers of one namespace see it.
 type Namespace struct {
-	engine *Engine
-	name   string
-	node   string // marks the leases of workers that end when this process does
-	caller string // as a server knows it
+	engine   *Engine
+	name     string
+	node     string // marks the leases of workers that end when this process does
+	caller   string // as a server knows it
+	confined bool   // whether that is a tenant
 }
 
 // As returns the namespace for one caller, whose commands record it.
-func (n *Namespace) As(caller string) *Namespace { return &Namespace{n.engine, n.name, n.node, caller} }
+func (n *Namespace) As(caller string) *Namespace {
+	return &Namespace{n.engine, n.name, n.node, caller, n.confined}
+}
+
+// Confined returns it for a tenant, who may call only those operations of other namespaces that allow it by name.
+func (n *Namespace) Confined() *Namespace {
+	return &Namespace{n.engine, n.name, n.node, n.caller, true}
+}
 
 // actor joins who a caller is known to be with who it says that it acts for.
 func (n *Namespace) actor(claimed string) string {
@@ -154,6 +162,11 @@ func (n *Namespace) Cancel(ctx context.Context, request protocol.CancelRequest) 
 // Advance implements [protocol.Engine].
 func (n *Namespace) Advance(ctx context.Context, request protocol.AdvanceRequest) (reply protocol.AdvanceReply, err error) {
 	if err := n.takeIn(ctx, admission.Finishing, protocol.ValuesOf(request.Commands)); err != nil {
+		return reply, err
+	}
+	commands, done, err := n.admitCalls(ctx, request.Commands)
+	defer done()
+	if request.Commands = commands; err != nil {
 		return reply, err
 	}
 	in := kernel.Advance{AdvanceRequest: request}

@@ -119,6 +119,8 @@ func (e *Engine) deliver(ctx context.Context, bundle []store.Letter) error {
 			return fmt.Errorf("message %d, for workflow %q, is unreadable: %w", l.ID, l.To, l.Damage)
 		} else if l.Send != nil {
 			doors[i], err = e.openDoor(ctx, key, sentKnock(l.Message))
+		} else if l.From != "" {
+			err = e.prepareCallMessage(ctx, &bundle[i].Message)
 		}
 		if err != nil {
 			return err

@@ -170,7 +170,10 @@ func (t *turn) apply(in kernel.Input) error {
 func (t *turn) dispatch() {
 	for _, step := range t.touched {
 		task, ok := t.state.Task(step)
-		if !ok || !task.Waits() || t.engine.running.Err() != nil || t.engine.Admit(admission.New) != nil {
+		if ok && task.Waits() && t.state.Relays() {
+			t.relay(step)
+			continue
+		} else if !ok || !task.Waits() || t.engine.running.Err() != nil || t.engine.Admit(admission.New) != nil {
 			continue
 		} else if t.engine.tenant(t.key.Namespace).capsOn(task.Queue, task.Kind(), task.Placement.Key) != nil {
 			continue

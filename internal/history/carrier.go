@@ -54,6 +54,9 @@ func (e *UpdateApplied) Values() Values          { return Values{&e.Input} }
 func (e *UpdateCompleted) Values() Values        { return Values{&e.Result, DetailsOf(e.Failure)} }
 func (e *MessageReceived) Values() Values        { return Values{&e.Input} }
 func (e *MessageSent) Values() Values            { return Values{&e.Input} }
+func (e *ServiceCallStarted) Values() Values     { return Values{&e.Input} }
+func (e *ServiceCallCompleted) Values() Values   { return Values{&e.Result} }
+func (e *CallFailure) Values() Values            { return Values{&e.Failure.Details} }
 
 func (e *SignalReceived) Values() Values {
 	if e.Restart == nil {

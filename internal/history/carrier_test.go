@@ -16,7 +16,7 @@ import (
 var alwaysInline = []string{"Memo", "Labels", "Context", "Progress", "Member.Key", "Attribute.Value", "Entries", "Merged", "Plan.Spec", "Plan.Action"}
 
 var commands = []any{
-	&protocol.AcceptUpdate{}, &protocol.AdvanceCursor{}, &protocol.ApplySignal{}, &protocol.CancelStep{}, &protocol.CancelWorkflow{},
+	&protocol.AcceptUpdate{}, &protocol.AdvanceCursor{}, &protocol.ApplySignal{}, &protocol.CallService{}, &protocol.CancelStep{}, &protocol.CancelWorkflow{},
 	&protocol.CloseConditionWait{}, &protocol.CompleteUpdate{}, &protocol.CompleteWorkflow{}, &protocol.ContinueAsNew{}, &protocol.Doze{},
 	&protocol.FailWorkflow{}, &protocol.FinishStep{}, &protocol.HandleFailure{}, &protocol.OpenConditionWait{},
 	&protocol.OpenSignalWait{}, &protocol.Park{}, &protocol.RecordSideEffect{}, &protocol.RecordVersion{}, &protocol.RejectUpdate{},

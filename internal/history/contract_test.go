@@ -31,6 +31,8 @@ const (
 	updateKeys    = identityKeys + " update_id update_name "
 	noteKeys      = " workflow_instance_id workflow_run_id requested_by reason "
 	planKeys      = " command_context spec action overlap_policy next_fire_at "
+	callKeys      = ` sequence service_call_id workflow_instance_id workflow_run_id caller_workflow_instance_id caller_workflow_run_id
+		endpoint_name service_name operation_name request_payload response_payload payload_codec operation_mode wait_for status outcome service_call `
 )
 
 // contractKeys holds the payload keys that the Durable Workflow contract allows.
@@ -104,6 +106,11 @@ var contractKeys = map[string]string{
 	"WorkflowContinuedAsNew":   "sequence continued_to_run_id continued_to_run_number workflow_link_id closed_reason",
 	"MemoUpserted":             "sequence entries merged",
 	"SearchAttributesUpserted": "sequence attributes merged",
+
+	"ServiceCallStarted":   callKeys,
+	"ServiceCallCompleted": callKeys,
+	"ServiceCallFailed":    callKeys + exceptionKeys + "code",
+	"ServiceCallCancelled": callKeys + exceptionKeys + "code",
 
 	"RepairRequested":  identityKeys + "command_type outcome",
 	"ArchiveRequested": identityKeys + "command_type outcome reason",

@@ -104,6 +104,11 @@ const (
 	TypeScheduleTriggered      Type = 71
 	TypeScheduleTriggerSkipped Type = 72
 	TypeScheduleDeleted        Type = 73
+
+	TypeServiceCallStarted   Type = 74
+	TypeServiceCallCompleted Type = 75
+	TypeServiceCallFailed    Type = 76
+	TypeServiceCallCancelled Type = 77
 )
 
 var types = [...]struct {
@@ -187,6 +192,11 @@ var types = [...]struct {
 	TypeScheduleTriggered:      {"ScheduleTriggered", newBody[ScheduleTriggered]},
 	TypeScheduleTriggerSkipped: {"ScheduleTriggerSkipped", newBody[ScheduleTriggerSkipped]},
 	TypeScheduleDeleted:        {"ScheduleDeleted", newBody[ScheduleDeleted]},
+
+	TypeServiceCallStarted:   {"ServiceCallStarted", newBody[ServiceCallStarted]},
+	TypeServiceCallCompleted: {"ServiceCallCompleted", newBody[ServiceCallCompleted]},
+	TypeServiceCallFailed:    {"ServiceCallFailed", newBody[ServiceCallFailed]},
+	TypeServiceCallCancelled: {"ServiceCallCancelled", newBody[ServiceCallCancelled]},
 }
 
 func newBody[T any, P interface {

@@ -55,6 +55,8 @@ func (e *FailureHandled) render(p *payloadWriter) {
 	kind, source, propagation := "activity_execution", p.run.RunID.StepID(e.Step), e.Category
 	if e.Child != nil {
 		kind, source, propagation = "child_workflow_run", e.Child.Text(), "child"
+	} else if e.Category == CallCategory {
+		kind = e.Category
 	}
 	p.number("sequence", int64(e.Step))
 	p.text("failure_id", p.run.RunID.EventID(e.Failure))

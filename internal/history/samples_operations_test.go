@@ -1,6 +1,7 @@
 package history
 
 import (
+	"slices"
 	"time"
 )
 
@@ -26,7 +27,7 @@ func operationSamples(earlier []Body, link Link) []Body {
 	requested, accepted := fullest[UpdateRequested](earlier), fullest[UpdateAccepted](earlier)
 	requested.By, accepted.By = by.By, by.By
 
-	return []Body{
+	bodies := []Body{
 		started, activity, child, cancel, signal, message, requested, accepted,
 		&CancelRequested{stop},
 		&TerminateRequested{stop},
@@ -43,6 +44,7 @@ func operationSamples(earlier []Body, link Link) []Body {
 		&SchedulePaused{},
 		&ScheduleDeleted{Reason: "max_runs_exhausted"},
 	}
+	return append(bodies, serviceSamples(slices.Concat(earlier, bodies), link)...)
 }
 
 // fullest returns a copy of the sample of that type that stores the most.

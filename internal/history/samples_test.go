@@ -20,7 +20,7 @@ const epoch Time = 1_767_225_600_000_000 // 2026-01-01
 var sampleRun = Run{WorkflowID: "order-42", RunID: NewRunID(FirstKey(epoch), 0x0123456789abcdef)}
 
 // samples returns an event of every type with every field set, among sparser
-// forms. Add to the end of [operationSamples] only: the golden files pin each by position.
+// forms. Add to the end of [serviceSamples] only: the golden files pin each by position.
 func samples() []Event {
 	var (
 		value   = Payload("\xc3\x01value")

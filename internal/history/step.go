@@ -28,6 +28,12 @@ func Opens(body Body) (step int, groups Groups) {
 		return e.Step, nil
 	case *SearchAttributesUpserted:
 		return e.Step, nil
+	case *ServiceCallStarted:
+		return e.Step, nil
+	case *ServiceCallFailed:
+		if e.Refused {
+			return e.Step, nil
+		}
 	}
 	return 0, nil
 }
@@ -40,7 +46,7 @@ type Ending struct {
 }
 
 // Ends returns the zero Ending unless the event is the outcome of an activity, a
-// child, a message that was sent, or a timer that was not cancelled.
+// child, a call, a message that was sent, or a timer that was not cancelled.
 func Ends(body Body) Ending {
 	switch e := body.(type) {
 	case *ActivityCompleted:
@@ -59,6 +65,14 @@ func Ends(body Body) Ending {
 		return Ending{e.Step, e.Groups, true}
 	case interface{ Failed() *ChildFailure }:
 		return Ending{e.Failed().Step, e.Failed().Groups, false}
+	case *ServiceCallStarted:
+		if e.Detached() {
+			return Ending{e.Step, nil, true}
+		}
+	case *ServiceCallCompleted:
+		return Ending{e.Step, nil, true}
+	case interface{ Unsuccessful() *CallFailure }:
+		return Ending{e.Unsuccessful().Step, nil, false}
 	}
 	return Ending{}
 }

@@ -31,7 +31,12 @@ type WorkflowStarted struct {
 	Occurrence *Occurrence `cbor:"22,keyasint,omitempty"`
 	// Activity is set if the run has no code, and only hosts a standalone activity of that name.
 	Activity string `cbor:"23,keyasint,omitempty"`
+	// Call is set if it has none, and only serves that call.
+	Call *ServedCall `cbor:"24,keyasint,omitempty"`
 }
+
+// IsHost reports whether the run has no code.
+func (e *WorkflowStarted) IsHost() bool { return e.Activity != "" || e.Call != nil }
 
 // An Origin is how a workflow was first started, so that a repeat can be recognised.
 type Origin struct {
@@ -58,6 +63,7 @@ type Link struct {
 	WorkflowID string `cbor:"1,keyasint"`
 	RunID      RunID  `cbor:"2,keyasint"`
 	Step       int    `cbor:"3,keyasint"`
+	Namespace  string `cbor:"20,keyasint,omitempty"` // of a step that calls an operation
 }
 
 // Deadlines are when a run times out. Zero stands for never.

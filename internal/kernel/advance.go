@@ -62,6 +62,8 @@ func (t *transition) execute(commands []protocol.Command) (ended bool) {
 			t.applySignal(c)
 		case *protocol.StartChild:
 			t.startChild(c)
+		case *protocol.CallService:
+			t.callService(c)
 		case *protocol.RecordSideEffect:
 			t.record(new(c.SideEffectRecorded))
 		case *protocol.RecordVersion:
@@ -177,6 +179,8 @@ func stepOf(command protocol.Command) (*int, history.Groups) {
 		return &c.Step, c.Groups
 	case *LocalActivity:
 		return &c.Step, c.Groups
+	case *protocol.CallService:
+		return &c.Step, nil
 	case *protocol.OpenSignalWait:
 		return &c.Step, nil
 	case *protocol.RecordSideEffect:

@@ -48,8 +48,10 @@ func (t *transition) requestCancel(why history.Cancellation, cleanup time.Durati
 	t.fireDeadlines()
 	t.releaseInbox()
 	t.record(&history.CooperativeCancellationRequested{Cancellation: why, Deadline: t.now.Add(cleanup), By: by})
-	t.requeueAll(Task.isHeld) // it ends any pause, or the code could not clean up in time
-	if task := t.tasks[workflowStep]; t.isHost() || t.Run.Seen == 0 && t.lastStep == 0 && t.started.Origin == nil && (task == nil || task.HeartbeatAt == 0) && t.Run.Parked == nil {
+	t.requeueAll(Task.isHeld)  // it ends any pause, or the code could not clean up in time
+	if t.started.Call != nil { // its handler may yet have a result
+		t.cancelStep(&protocol.CancelStep{StepCancelRequested: history.StepCancelRequested{Step: t.lastStep + 1, Target: 1}})
+	} else if task := t.tasks[workflowStep]; t.isHost() || t.Run.Seen == 0 && t.lastStep == 0 && t.started.Origin == nil && (task == nil || task.HeartbeatAt == 0) && t.Run.Parked == nil {
 		t.closeCancelled()
 	}
 }
@@ -74,6 +76,8 @@ func (t *transition) cancelStep(c *protocol.CancelStep) {
 		t.recall(a.Step)
 	case a != nil:
 		t.cancelActivity(a)
+	case t.calls[c.Target].Step != 0:
+		t.cancelCall(t.calls[c.Target])
 	default:
 		t.stopChild(c.Target, history.RequestCancel, "its parent cancelled it")
 	}

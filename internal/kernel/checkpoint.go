@@ -73,7 +73,7 @@ func (f folded) clone() folded {
 		f.streams[name] = stream{st.cursor, slices.Clone(st.pending)}
 	}
 	f.children, f.failures, f.groups = maps.Clone(f.children), maps.Clone(f.failures), maps.Clone(f.groups)
-	f.troubled = maps.Clone(f.troubled)
+	f.troubled, f.calls = maps.Clone(f.troubled), maps.Clone(f.calls)
 	f.family, f.joiners = slices.Clone(f.family), slices.Clone(f.joiners)
 	return f
 }

@@ -31,7 +31,7 @@ func (s *State) Describe() protocol.Description {
 		Summary: s.Run.Summary(), Outcome: s.Outcome(), Input: s.started.Input, Deadlines: s.started.Deadlines,
 		Memo: s.tags.Memo, Labels: s.tags.Labels, Budget: s.budget, Streams: s.describeStreams(),
 		MovedAt: s.lastTime, Busy: s.tasks[workflowStep] != nil, Pending: s.pending(),
-		Terms: s.started.Terms, Parent: s.started.Parent, Children: slices.Clone(s.family), CancelBy: s.cancelBy(),
+		Terms: s.started.Terms, Parent: s.started.Parent, Children: slices.Clone(s.family), CancelBy: s.cancelBy(), Call: s.started.Call,
 	}
 	d.Attributes, d.Occurrence, d.Activity, d.StartedBy = s.tags.Attributes, s.started.Occurrence, s.started.Activity, s.started.By
 	for _, step := range slices.Sorted(maps.Keys(s.tasks)) {
@@ -77,6 +77,9 @@ func (s *State) pending() []protocol.PendingStep {
 	}
 	for step, c := range s.children {
 		steps = append(steps, protocol.PendingStep{Step: step, Kind: protocol.KindOf(c.Relation), Name: c.WorkflowID})
+	}
+	for step, c := range s.calls {
+		steps = append(steps, protocol.PendingStep{Step: step, Kind: protocol.KindCall, Name: c.Operation.String()})
 	}
 	if until := s.delayEnds(); until != 0 {
 		steps = append(steps, protocol.PendingStep{Kind: protocol.KindTimer, Name: "start delay", Until: until})

@@ -39,6 +39,7 @@ type folded struct {
 
 	children     map[int]child // those that are open, with joins and detached starts
 	family       []protocol.Child
+	calls        map[int]call
 	joiners      []history.Link
 	failures     map[int]history.FailureHandled // by step, as each would be recorded
 	groups       map[groupKey]int               // how many steps of each have yet to succeed
@@ -74,7 +75,7 @@ func (s *State) fold(e history.Event) {
 	case *history.WorkflowCompleted, *history.WorkflowFailed, *history.WorkflowContinuedAsNew,
 		*history.WorkflowCancelled, *history.WorkflowTerminated, *history.WorkflowTimedOut:
 		s.outcome = body
-		s.activities, s.stepsUnderWay, s.timers, s.waits, s.deadlines = nil, 0, nil, nil, alarms{}
+		s.activities, s.stepsUnderWay, s.timers, s.waits, s.calls, s.deadlines = nil, 0, nil, nil, nil, alarms{}
 		s.children, s.failures, s.groups, s.timeouts, s.conditions, s.sends = nil, nil, nil, alarms{}, nil, nil
 		s.payloadBytes = len(s.started.Input) + len(s.started.Memo) + e.Size()
 
@@ -150,7 +151,9 @@ func (s *State) fold(e history.Event) {
 		s.timerClosed(body.Step)
 
 	default:
-		s.foldMessage(e)
+		if !s.foldCall(e) {
+			s.foldMessage(e)
+		}
 	}
 }
 

@@ -151,19 +151,27 @@ func (t *transition) restartOpenSteps(events []history.Event) {
 			t.beginAttempt(a)
 		}
 	}
-	t.resend(events, func(child) bool { return true })
+	t.resend(events, true)
 }
 
 // resend repeats the messages of open steps, whose answers would go to another run or database.
-// Of a child that is not to be started, it only asks the outcome.
-func (t *transition) resend(events []history.Event, start func(child) bool) {
+// An import only asks the outcome of what has already started.
+func (t *transition) resend(events []history.Event, forked bool) {
 	for _, e := range events {
 		switch body := e.Body.(type) {
 		case *history.ChildWorkflowScheduled:
-			if c, open := t.children[body.Step]; open && start(c) {
+			if c, open := t.children[body.Step]; open && (forked || c.RunID.IsZero() && c.Relation != history.Joined) {
 				t.sendStart(*body)
 			} else if open {
 				t.Sent = append(t.Sent, Message{To: c.WorkflowID, Link: t.link(c.Step), Inquiry: true})
+			}
+		case *history.ServiceCallStarted:
+			if c, open := t.calls[body.Step]; open && forked {
+				t.sendCall(body, false)
+			} else if open {
+				m := t.aboutCall(c)
+				m.Inquiry = true
+				t.Sent = append(t.Sent, m)
 			}
 		case *history.MessageSent:
 			if _, open := t.sends[body.Step]; open {

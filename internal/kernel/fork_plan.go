@@ -16,8 +16,8 @@ func PlanFork(request protocol.ForkRequest, original Run, events []history.Event
 		return nil, err
 	}
 	f := &Fork{ForkRequest: request, original: original}
-	if !f.isRedrive() && events[0].Body.(*history.WorkflowStarted).Activity != "" {
-		return nil, protocol.Unsupported.Errorf("a standalone activity can be redriven, but has no steps to fork at")
+	if !f.isRedrive() && events[0].Body.(*history.WorkflowStarted).IsHost() {
+		return nil, protocol.Unsupported.Errorf("a standalone activity or a service call can be redriven, but has no steps to fork at")
 	}
 	choose := f.cutAtStep
 	if f.isRedrive() {
@@ -120,6 +120,8 @@ func failureIn(body history.Body) *history.Failure {
 		return new(e.Kind.Failure(e.Name))
 	case *history.ChildRunFailed:
 		return &e.Failure
+	case *history.ServiceCallFailed:
+		return &e.Failure
 	case *history.ChildRunTerminated:
 		return &e.Failure
 	}
@@ -180,6 +182,6 @@ func (f *Fork) listRepeats(events []history.Event) {
 
 func hasEffects(kind protocol.StepKind) bool {
 	return slices.Contains([]protocol.StepKind{
-		protocol.KindStep, protocol.KindActivity, protocol.KindEffect, protocol.KindStore, protocol.KindChild, protocol.KindDetach, protocol.KindSend,
+		protocol.KindStep, protocol.KindActivity, protocol.KindEffect, protocol.KindStore, protocol.KindChild, protocol.KindDetach, protocol.KindSend, protocol.KindCall,
 	}, kind)
 }

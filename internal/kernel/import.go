@@ -60,7 +60,7 @@ func (in Import) apply(t *transition) error {
 		t.deliver(e.Body)
 	}
 	in.restoreTasks(t)
-	t.resend(in.Events, func(c child) bool { return c.RunID.IsZero() && c.Relation != history.Joined })
+	t.resend(in.Events, false)
 	return nil
 }
 

@@ -16,7 +16,7 @@ type tally struct {
 }
 
 func (t *transition) tally() tally {
-	return tally{t.env.Limits, t.queuedActivities, len(t.children), len(t.timers), t.tags}
+	return tally{t.env.Limits, t.queuedActivities, len(t.children) + len(t.calls), len(t.timers), t.tags}
 }
 
 // add refuses a command that passes a limit. Steps have none, as their work is
@@ -35,6 +35,8 @@ func (t *tally) add(command protocol.Command) (err error) {
 		}
 	case *protocol.StartChild:
 		return count(&t.children, t.limits.PendingChildren, "children")
+	case *protocol.CallService:
+		return count(&t.children, t.limits.PendingChildren, "children and calls")
 	case *protocol.StartTimer:
 		return count(&t.timers, t.limits.PendingTimers, "timers")
 	case *protocol.UpsertMemo:

@@ -52,7 +52,7 @@ func (s *State) mayWake() bool {
 			return false
 		}
 	}
-	return len(s.activities)+len(s.children) == 0
+	return len(s.activities)+len(s.children)+len(s.calls) == 0
 }
 
 // Decide records an official worker's commands, and ends its workflow task.

@@ -45,6 +45,15 @@ func StepOpenedBy(body history.Body) protocol.PastStep {
 		return open(protocol.KindCondition, e.Key)
 	case *history.MessageSent:
 		return open(protocol.KindSend, e.Name)
+	case *history.ServiceCallStarted:
+		if e.Detached() {
+			return done(protocol.KindCall, e.Operation.String())
+		}
+		return open(protocol.KindCall, e.Operation.String())
+	case *history.ServiceCallFailed:
+		if e.Refused {
+			return protocol.PastStep{Step: step, Kind: protocol.KindCall, Name: e.Operation.String(), Outcome: "failed"}
+		}
 	case *history.SideEffectRecorded:
 		return done(protocol.KindSideEffect, e.Name)
 	case *history.VersionMarkerRecorded:
@@ -92,7 +101,7 @@ func StepEndedBy(body history.Body) int {
 // StepOutcome returns that of the step which the event ends.
 func StepOutcome(ending history.Body) string {
 	switch ending.Type() {
-	case history.TypeActivityCancelled, history.TypeTimerCancelled, history.TypeChildRunCancelled:
+	case history.TypeActivityCancelled, history.TypeTimerCancelled, history.TypeChildRunCancelled, history.TypeServiceCallCancelled:
 		return "cancelled"
 	}
 	if end := history.Ends(ending); end.Step != 0 && !end.Succeeded {

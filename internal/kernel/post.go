@@ -7,10 +7,11 @@ import (
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
-// A Message goes from one instance to another in the same namespace. It is stored
-// in the commit that sends it, and removed in the one that acts on it.
+// A Message goes from one instance to another. It is stored in the commit that
+// sends it, and removed in the one that acts on it.
 type Message struct {
-	To string `cbor:"-"`
+	Namespace string `cbor:"-"` // the sender's, if it is empty
+	To        string `cbor:"-"`
 	// Link is the step that the message is about, whichever way it goes.
 	Link history.Link `cbor:"1,keyasint"`
 
@@ -32,6 +33,10 @@ type Message struct {
 	// Key is the same for a Send and for any fork's repeat of it.
 	Key string `cbor:"11,keyasint,omitempty"`
 
+	// From is the sender's namespace if the message is about a service call, which no other leaves its own for.
+	From string     `cbor:"12,keyasint,omitempty"`
+	Call *CallOrder `cbor:"13,keyasint,omitempty"`
+
 	Door Door `cbor:"-"` // for a Send
 }
 
@@ -46,9 +51,10 @@ type StopOrder struct {
 // A ClosedReport is an outcome, for a step that waits for it.
 type ClosedReport struct {
 	history.ChildRun
-	Status  protocol.Status  `cbor:"1,keyasint"`
-	Result  history.Payload  `cbor:"2,keyasint,omitempty"`
-	Failure *history.Failure `cbor:"3,keyasint,omitempty"`
+	Status   protocol.Status     `cbor:"1,keyasint"`
+	Result   history.Payload     `cbor:"2,keyasint,omitempty"`
+	Failure  *history.Failure    `cbor:"3,keyasint,omitempty"`
+	Rejected history.CallOutcome `cbor:"4,keyasint,omitempty"`
 }
 
 // Creates reports whether the message is likely to find no instance.
@@ -59,6 +65,8 @@ func (Message) needsNoRun() {}
 // apply never refuses. A message that has come too late is dropped.
 func (m Message) apply(t *transition) error {
 	switch {
+	case m.From != "":
+		t.takeCallMessage(m)
 	case m.Creates():
 		t.startFor(m)
 	case m.Inquiry:
@@ -87,7 +95,9 @@ func (m Message) apply(t *transition) error {
 }
 
 func (t *transition) reply(link history.Link, m Message) {
-	m.To, m.Link = link.WorkflowID, link
+	if m.To, m.Link = link.WorkflowID, link; link.Namespace != "" {
+		m.Namespace, m.From = link.Namespace, t.Run.Namespace
+	}
 	t.Sent = append(t.Sent, m)
 }
 
@@ -145,7 +155,7 @@ func (s *State) reportsTo(link history.Link) bool {
 // report tells a waiting step how the run closed.
 func (t *transition) report(link history.Link) {
 	outcome := t.Outcome()
-	t.reply(link, Message{Closed: &ClosedReport{t.asChild(), outcome.Status, outcome.Result, outcome.Failure}})
+	t.reply(link, Message{Closed: &ClosedReport{ChildRun: t.asChild(), Status: outcome.Status, Result: outcome.Result, Failure: outcome.Failure}})
 }
 
 func (t *transition) obey(order StopOrder) {

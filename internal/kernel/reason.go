@@ -31,6 +31,8 @@ func (s *State) reason() (_ protocol.Reason, detail string) {
 		return protocol.OnStore, ""
 	case len(s.children) > 0:
 		return protocol.OnChild, ""
+	case len(s.calls) > 0:
+		return protocol.OnCall, ""
 	case len(s.waits)+len(s.conditions) == 0 && (len(s.timers) > 0 || s.delayEnds() != 0):
 		return protocol.OnTimer, ""
 	}

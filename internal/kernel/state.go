@@ -89,7 +89,7 @@ func (s *State) Open() bool { return s.Run.Status == protocol.Running }
 func (s *State) Size() int {
 	const base, perEntry = 1024, 256
 	return base + s.payloadBytes + s.tags.Size() + s.unhandledBytes + s.inbox.bytes + perEntry*(len(s.tasks)+len(s.activities)+len(s.timers)+len(s.waits)+len(s.conditions)+len(s.updates)+len(s.sends)+len(s.requests)+
-		len(s.children)+len(s.family)+len(s.failures)+len(s.joiners))
+		len(s.children)+len(s.calls)+len(s.family)+len(s.failures)+len(s.joiners))
 }
 
 func (s *State) nextAlarm() history.Time {

@@ -66,6 +66,8 @@ func (r StartRequest) checkActivity() error {
 	switch a := r.Activity; {
 	case (a != nil) != (r.Workflow == ActivityHost):
 		return Invalid.Errorf("the workflow name %q is for standalone activities, and they have no other", ActivityHost)
+	case r.Workflow == CallHost:
+		return Invalid.Errorf("the workflow name %q is for service calls", CallHost)
 	case a == nil:
 		return nil
 	case a.Local || a.Groups != nil || r.Delay != 0 || r.Retry != nil:

@@ -69,6 +69,7 @@ type Summary struct {
 // Description is the state of a run.
 type Description struct {
 	Summary
+	Call      *history.ServedCall `cbor:",omitempty"` // if that is all the run does
 	Outcome   Outcome
 	Input     history.Payload
 	Memo      history.Payload
@@ -145,6 +146,7 @@ const (
 	KindCancel     StepKind = "cancel"
 	KindCondition  StepKind = "condition"
 	KindSend       StepKind = "send"
+	KindCall       StepKind = "call"
 	KindReceive    StepKind = "receive"
 	KindStore      StepKind = "store"
 	KindEffect     StepKind = "effect"

@@ -27,6 +27,10 @@ const (
 	NoSuchNamespace Code = "namespace not found"
 	// NoSuchAttribute means that none is registered under the name.
 	NoSuchAttribute Code = "search attribute not found"
+	// NoSuchService means that the catalog has no such endpoint, service or operation.
+	NoSuchService Code = "not in the catalog"
+	// NoSuchCall means that the operation has had no call with the id.
+	NoSuchCall Code = "call not found"
 	// Exists means that a schedule, namespace or search attribute has the name already.
 	Exists Code = "name is taken"
 	// RunClosed means that the run has its outcome and takes no more input.

@@ -27,6 +27,7 @@ type Settings struct {
 	Quota       Quota                            `cbor:"3,keyasint,omitzero"`
 	Caps        []Cap                            `cbor:"4,keyasint,omitempty"`
 	Attributes  map[string]history.AttributeType `cbor:"5,keyasint,omitempty"`
+	Catalog     []CatalogEntry                   `cbor:"6,keyasint,omitempty"` // by name
 }
 
 // Forever is the retention that deletes nothing.

@@ -66,6 +66,14 @@ type Engine interface {
 	ReadOutput(context.Context, ReadOutputRequest) (OutputPage, error)
 	ListOutputs(context.Context, RunRef) (Outputs, error)
 
+	PutService(context.Context, PutServiceRequest) (Changed, error)
+	// RemoveService refuses an endpoint or service that is not empty as [Inapplicable].
+	RemoveService(context.Context, history.OperationRef) (None, error)
+	// Call answers one that its operation rejects with that outcome, and no error.
+	Call(context.Context, CallRequest) (Call, error)
+	DescribeCall(context.Context, CallLookup) (Call, error)
+	CancelCall(context.Context, CallLookup) (Call, error)
+
 	// ClaimEffect refuses another operation or input under the id as a [KeyMismatch].
 	ClaimEffect(context.Context, ClaimEffectRequest) (EffectClaim, error)
 	SettleEffect(context.Context, SettleEffectRequest) (SettleEffectReply, error)

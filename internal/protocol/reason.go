@@ -20,12 +20,13 @@ const (
 	OnEffect Reason = "effect"
 	OnStore  Reason = "store"
 	OnChild  Reason = "child"
+	OnCall   Reason = "call"
 	OnSignal Reason = "signal"
 	OnTimer  Reason = "timer"
 )
 
 // Reasons lists them all.
-var Reasons = []Reason{Paused, AtLimit, Parked, Unserved, Retrying, Working, OnEffect, OnStore, OnChild, OnSignal, OnTimer}
+var Reasons = []Reason{Paused, AtLimit, Parked, Unserved, Retrying, Working, OnEffect, OnStore, OnChild, OnCall, OnSignal, OnTimer}
 
 // YieldsToUnserved reports whether having no worker would be the greater reason.
 func (r Reason) YieldsToUnserved() bool {
@@ -37,7 +38,7 @@ func (r Reason) NeedsAttention() bool { return r == AtLimit || r == Parked || r 
 
 var awaited = map[Reason][]StepKind{
 	Working: {KindStep, KindActivity, KindSend}, OnEffect: {KindEffect}, OnStore: {KindStore}, OnChild: {KindChild, KindDetach, KindJoin},
-	OnSignal: {KindSignal, KindCondition, KindReceive}, OnTimer: {KindTimer},
+	OnCall: {KindCall}, OnSignal: {KindSignal, KindCondition, KindReceive}, OnTimer: {KindTimer},
 }
 
 // Awaited returns the first step that accounts for the run's reason, or nil.

@@ -37,6 +37,7 @@ var commands = map[uint64]protocol.Command{
 	40023: new(protocol.UpsertAttributes),
 	40024: new(protocol.ContinueAsNew),
 	40025: new(protocol.Doze),
+	40026: new(protocol.CallService),
 }
 
 // maxElements bounds each list in a request.

@@ -51,6 +51,12 @@ var routes = map[string]route{
 	"ReadOutput":  waiting(readers, protocol.Engine.ReadOutput),
 	"ListOutputs": prompt(readers, protocol.Engine.ListOutputs),
 
+	"PutService":    prompt(admins, protocol.Engine.PutService),
+	"RemoveService": prompt(admins, protocol.Engine.RemoveService),
+	"Call":          prompt(clients, protocol.Engine.Call),
+	"DescribeCall":  waiting(readers, protocol.Engine.DescribeCall),
+	"CancelCall":    prompt(clients, protocol.Engine.CancelCall),
+
 	"Batch":            prompt(clients, protocol.Engine.Batch),
 	"Prune":            prompt(admins, protocol.Engine.Prune),
 	"Fleet":            prompt(readers, protocol.Engine.Fleet),

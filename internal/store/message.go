@@ -10,11 +10,10 @@ import (
 // A Letter is a message as it is stored.
 type Letter struct {
 	kernel.Message
-	ID        int64 // given by the database, in the order of sending
-	Namespace string
-	Node      string // that sent it
-	SentAt    history.Time
-	Damage    error // why its body cannot be read, if it cannot
+	ID     int64  // given by the database, in the order of sending
+	Node   string // that sent it
+	SentAt history.Time
+	Damage error // why its body cannot be read, if it cannot
 }
 
 // Letters returns the oldest messages: limit of them, or as many as fill budget bytes.

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/visibility"
@@ -69,7 +71,7 @@ func (w *Write) task(t TaskWrite) []any {
 const insertMessage = `INSERT INTO perdure_messages (namespace, workflow_id, node, sent_at, body) VALUES ($1, $2, $3, $4, $5)`
 
 func (w *Write) message(m Letter) []any {
-	return []any{w.After.Namespace, m.To, m.Node, int64(m.SentAt), cborValue(&m.Message)}
+	return []any{cmp.Or(m.Namespace, w.After.Namespace), m.To, m.Node, int64(m.SentAt), cborValue(&m.Message)}
 }
 
 const insertRequest = `INSERT INTO perdure_requests (namespace, workflow_id, request, run, digest, position)

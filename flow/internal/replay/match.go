@@ -27,6 +27,12 @@ func (x *Execution) matchOpening(event history.Body) {
 		}
 	case *history.ChildWorkflowScheduled:
 		x.match(e.Step, label{protocol.KindOf(e.Relation), e.Workflow}, e.Site)
+	case *history.ServiceCallStarted:
+		x.match(e.Step, callLabel(&e.CallRef), e.Site)
+	case *history.ServiceCallFailed:
+		if e.Refused {
+			x.match(e.Step, callLabel(&e.CallRef), e.Site)
+		}
 	case *history.SideEffectRecorded:
 		x.matchMark(e.Step, label{protocol.KindSideEffect, e.Name}, e.Site, false)
 	case *history.VersionMarkerRecorded:
@@ -125,7 +131,8 @@ func (x *Execution) compareArguments(body history.Body) {
 // argumentsOf takes an event or a command, and returns nil if it has none.
 func argumentsOf[T any](opening T) history.Payload {
 	switch o := any(opening).(type) {
-	case *history.ActivityScheduled, *history.ChildWorkflowScheduled, *history.MessageSent, *protocol.ScheduleActivity, *protocol.StartChild, *protocol.SendMessage:
+	case *history.ActivityScheduled, *history.ChildWorkflowScheduled, *history.MessageSent, *history.ServiceCallStarted,
+		*protocol.ScheduleActivity, *protocol.StartChild, *protocol.SendMessage, *protocol.CallService:
 		return *o.(history.Carrier).Values()[0]
 	}
 	return nil

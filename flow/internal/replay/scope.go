@@ -82,7 +82,8 @@ func (x *Execution) CancelStep(step *Step, why history.Cancellation) {
 
 // cancelStep ends a mere wait at once. Work goes on until history says how it ended.
 func (x *Execution) cancelStep(step *Step, why history.Cancellation) {
-	if step.Done.IsOpen() && !step.tentative || step.Cancelled != nil || step.kind == protocol.KindDetach || step.kind == protocol.KindSend {
+	if step.Done.IsOpen() && !step.tentative || step.Cancelled != nil || step.kind == protocol.KindDetach || step.kind == protocol.KindSend ||
+		step.kind == protocol.KindCall && step.steadfast {
 		return
 	}
 	step.Cancelled = &why

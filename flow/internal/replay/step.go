@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -138,6 +139,25 @@ func (x *Execution) Workflow(scope *Scope, command *protocol.StartChild) *Step {
 	step := x.open(scope, label{protocol.KindOf(command.Relation), command.Workflow}, command.Site, command, true)
 	step.Child.WorkflowID = command.WorkflowID
 	return step
+}
+
+// Call starts a step that calls an operation. It fills in the command's step number, and the key if that is empty.
+func (x *Execution) Call(scope *Scope, command *protocol.CallService) *Step {
+	if step := x.refused(scope); step != nil {
+		return step
+	}
+	command.Step = x.nextStep()
+	command.Key = cmp.Or(command.Key, x.Started.Lineage.Owner(command.Step, x.Run).RunID.StepID(command.Step))
+	step := x.open(scope, callLabel(&command.CallRef), command.Site, command, true)
+	step.steadfast = command.Detached()
+	return step
+}
+
+func callLabel(c *history.CallRef) label {
+	if c.Detached() {
+		return label{protocol.KindCall, c.Operation.String() + " (detached)"}
+	}
+	return label{protocol.KindCall, c.Operation.String()}
 }
 
 func (x *Execution) nextStep() int {

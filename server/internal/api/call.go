@@ -169,7 +169,9 @@ func (a *API) admit(route *route, c *call) (err error) {
 	if c.namespace == nil && err == nil {
 		return noSuchNamespace(c.namespaceName)
 	} else if err == nil {
-		c.namespace = c.namespace.As(c.caller.Subject)
+		if c.namespace = c.namespace.As(c.caller.Subject); c.caller.Tenant != "" {
+			c.namespace = c.namespace.Confined()
+		}
 	}
 	return err
 }

@@ -49,6 +49,7 @@ type decision struct {
 
 	placement
 	messageDecision
+	callDecision
 	localReport
 	grouping
 	selectedMember
@@ -62,6 +63,7 @@ var commandReaders = map[string]func(*decision, *problems) protocol.Command{
 	"record_local_activity":      (*decision).recordLocalActivity,
 	"start_timer":                (*decision).startTimer,
 	"start_child_workflow":       (*decision).startChild,
+	"start_service_operation":    (*decision).callService,
 	"record_side_effect":         (*decision).recordSideEffect,
 	"record_version_marker":      (*decision).recordVersion,
 	"cancel_selection_operation": (*decision).cancelMember,

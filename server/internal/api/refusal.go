@@ -79,7 +79,7 @@ var wordings = map[string]map[protocol.Code]struct {
 
 var missing = map[protocol.Code]string{
 	protocol.NoSuchUpdate: "update_not_found", protocol.NoSuchStore: "store_not_found", protocol.NoSuchEffect: "effect_not_found",
-	protocol.NoSuchOutput:   "stream_not_found",
+	protocol.NoSuchOutput: "stream_not_found", protocol.NoSuchCall: "service_call_not_found", protocol.NoSuchService: "service_not_found",
 	protocol.NoSuchSchedule: "schedule_not_found", protocol.NoSuchNamespace: "namespace_not_found", protocol.NoSuchAttribute: "attribute_not_found",
 }
 

@@ -59,6 +59,9 @@ func (a *API) routes() []route {
 		ownWorkflow    = "/api/perdure/v1/workflows/{workflow}"
 		queue          = "/api/task-queues/{queue}"
 		schedule       = "/api/schedules/{schedule}"
+		endpoint       = "/api/service-endpoints/{endpoint}"
+		service        = endpoint + "/services/{service}"
+		operation      = service + "/operations/{operation}"
 		workflowTask   = "/api/worker/workflow-tasks/{task}"
 		activityTask   = "/api/worker/activity-tasks/{task}"
 		queryTask      = "/api/worker/query-tasks/{task}"
@@ -114,6 +117,25 @@ func (a *API) routes() []route {
 		{"POST " + schedule + "/trigger", "", post(triggerSchedule), operate},
 		{"POST " + schedule + "/backfill", "", post(backfillSchedule), operate},
 		{"GET " + schedule + "/history", "", get(scheduleHistory), read},
+
+		{"GET /api/service-endpoints", "", get(listCatalog), maintain},
+		{"POST /api/service-endpoints", "", post(createEntry), maintain},
+		{"GET " + endpoint, "", get(describeEntry), maintain},
+		{"PUT " + endpoint, "", post(updateEntry), maintain},
+		{"DELETE " + endpoint, "", get(deleteEntry), maintain},
+		{"GET " + endpoint + "/services", "", get(listCatalog), maintain},
+		{"POST " + endpoint + "/services", "", post(createEntry), maintain},
+		{"GET " + service, "", get(describeEntry), maintain},
+		{"PUT " + service, "", post(updateEntry), maintain},
+		{"DELETE " + service, "", get(deleteEntry), maintain},
+		{"GET " + service + "/operations", "", get(listCatalog), maintain},
+		{"POST " + service + "/operations", "", post(createEntry), maintain},
+		{"GET " + operation, "", get(describeEntry), maintain},
+		{"PUT " + operation, "", post(updateEntry), maintain},
+		{"DELETE " + operation, "", get(deleteEntry), maintain},
+		{"POST " + operation + "/execute", "", post(a.execute), produce},
+		{"GET " + operation + "/service-calls/{call}", "", get(describeCall), read},
+		{"POST " + operation + "/service-calls/{call}/cancel", "", post(cancelCall), operate},
 
 		{"POST /api/activities", "", post(startActivity), operate},
 		{"GET /api/activities", "", get(listActivities), read},

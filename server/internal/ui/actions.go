@@ -34,7 +34,7 @@ var runActions = []runAction{
 func isOpen(d protocol.Description) bool        { return d.Status == protocol.Running }
 func isPaused(d protocol.Description) bool      { return d.Reason == protocol.Paused }
 func canPause(d protocol.Description) bool      { return isOpen(d) && !isPaused(d) }
-func hasCode(d protocol.Description) bool       { return d.Activity == "" }
+func hasCode(d protocol.Description) bool       { return d.Activity == "" && d.Call == nil }
 func takesMessages(d protocol.Description) bool { return isOpen(d) && hasCode(d) }
 
 func canRedrive(d protocol.Description) bool {

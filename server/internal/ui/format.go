@@ -123,7 +123,7 @@ func badgeOf(state string) badge {
 
 func reasonBadge(reason protocol.Reason) badge {
 	switch reason {
-	case protocol.OnEffect, protocol.OnStore, protocol.OnChild, protocol.OnSignal:
+	case protocol.OnEffect, protocol.OnStore, protocol.OnChild, protocol.OnCall, protocol.OnSignal:
 		return badge{"Awaiting " + string(reason), "busy"}
 	case protocol.OnTimer:
 		return badge{"Sleeping", "busy"}

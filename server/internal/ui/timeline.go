@@ -104,6 +104,10 @@ func (t *timeline) open(step protocol.PastStep, e history.Event) {
 		r.Site, r.Href, r.Input = body.Site, link("run", "id", body.WorkflowID), t.arguments(key(e), body.Input, inRow)
 	case *history.MessageSent:
 		r.Site, r.Href, r.Input = body.Site, link("run", "id", body.To), t.arguments(key(e), body.Input, inRow)
+	case *history.ServiceCallStarted:
+		r.Site, r.Input = body.Site, t.arguments(key(e), body.Input, inRow)
+	case *history.ServiceCallFailed:
+		r.Site, r.Failure = body.Site, t.failure(key(e), &body.Failure, 4*inRow)
 	case *history.TimerScheduled:
 		r.Site, r.Until, r.Name = body.Site, body.FireAt, duration(body.FireAt.Sub(body.SetAt))
 	case *history.SignalWaitOpened:
@@ -156,6 +160,10 @@ func (t *timeline) end(r *row, e history.Event) {
 		r.Result = t.value(key(e), body.Result, inRow)
 	case *history.ChildRunCompleted:
 		r.Result = t.value(key(e), body.Result, inRow)
+	case *history.ServiceCallCompleted:
+		r.Result = t.value(key(e), body.Result, inRow)
+	case interface{ Unsuccessful() *history.CallFailure }:
+		failed = &body.Unsuccessful().Failure
 	case *history.ActivityFailed:
 		failed = &body.Failure
 	case *history.ActivityTimedOut:
