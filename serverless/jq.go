@@ -30,7 +30,7 @@ func (p *program) check() error {
 func (p *program) build() (*machine, error) {
 	query, err := gojq.Parse(p.source)
 	if err != nil {
-		return nil, fmt.Errorf("the expression is not jq: %.200v", err)
+		return nil, notJQ(err)
 	}
 	if err := confine(query); err != nil {
 		return nil, err
@@ -41,10 +41,12 @@ func (p *program) build() (*machine, error) {
 	m := new(machine)
 	m.code, err = gojq.Compile(query, append(m.guards(), gojq.WithVariables([]string{"$CONST"}))...)
 	if err != nil {
-		return nil, fmt.Errorf("the expression is not jq: %.200v", err)
+		return nil, notJQ(err)
 	}
 	return m, nil
 }
+
+func notJQ(err error) error { return fmt.Errorf("the expression is not jq: %.200s", err.Error()) }
 
 // run returns the program's one value, or nil if it gives none.
 func (p *program) run(meter *meter, data, constants any) (result any, err error) {

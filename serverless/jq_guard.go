@@ -149,8 +149,8 @@ func eachNode(tree reflect.Value, visit func(node any)) {
 			eachNode(tree.Index(i), visit)
 		}
 	case reflect.Struct:
-		for i := range tree.NumField() {
-			eachNode(tree.Field(i), visit)
+		for _, field := range tree.Fields() {
+			eachNode(field, visit)
 		}
 	case reflect.Pointer:
 		if !tree.IsNil() {
