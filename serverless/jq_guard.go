@@ -20,6 +20,12 @@ var outside = []string{
 // growers are the functions that can multiply a value's size in one instruction.
 var growers = []string{"add", "join", "flatten", "tojson", "tostring", "format", "explode", "implode", "sub", "gsub"}
 
+// scanners are the functions that go through all of their input in one instruction.
+var scanners = []string{
+	"sort", "unique", "reverse", "keys", "min", "max", "transpose", "contains", "inside", "indices", "index", "rindex",
+	"split", "splits", "test", "match", "capture", "scan", "ascii_downcase", "ascii_upcase", "fromjson", "add", "join", "del",
+}
+
 // products stand for * and *=, and pay for a repeated string before it is made.
 var products, _ = gojq.Parse(`
 	def _times(l; r): r as $r | l as $l | _weigh_repeat($l; $r) | $l * $r | _weigh;
@@ -116,6 +122,7 @@ func guardOperation(q *gojq.Query) {
 			}
 		})
 	}
+	scans := q.Term != nil && q.Term.Func != nil && slices.Contains(scanners, q.Term.Func.Name)
 	switch {
 	case q.Op == gojq.OpMul:
 		*q = gojq.Query{FuncDefs: q.FuncDefs, Term: call("_times", q.Left, q.Right).Term}
@@ -123,8 +130,11 @@ func guardOperation(q *gojq.Query) {
 		*q = gojq.Query{FuncDefs: q.FuncDefs, Term: call("_scale", q.Left, q.Right).Term}
 	case q.Op == gojq.OpUpdateAdd:
 		pipe(q.Right, "_weigh")
-	case q.Op == gojq.OpAdd || grows(q.Term):
+	case q.Op == gojq.OpAdd || q.Op == gojq.OpSub || grows(q.Term):
 		pipe(q, "_weigh")
+	}
+	if scans {
+		*q = gojq.Query{Left: call("_weigh"), Op: gojq.OpPipe, Right: new(*q)}
 	}
 }
 

@@ -41,6 +41,16 @@ func TestRunawayExpressionsEnd(t *testing.T) {
 	}
 }
 
+func TestAScanPaysForItsInput(t *testing.T) {
+	list := make([]any, 10_000)
+	for _, source := range []string{`sort | length`, `max`, `index(1)`, `. - [1] | length`} {
+		var m meter
+		if _, err := (&program{source: source}).run(&m, list, nil); err != nil || m.work < weight(list) {
+			t.Errorf("%s: got %v after %d operations", source, err, m.work)
+		}
+	}
+}
+
 func TestDeepResultIsRefused(t *testing.T) {
 	_, err := (&program{source: `reduce range(300) as $i (1; [.])`}).run(new(meter), nil, nil)
 	if !errors.Is(err, ErrData) {
@@ -87,7 +97,7 @@ func TestGuardsChangeNoAnswer(t *testing.T) {
 		`(1, 2) * (10, 100)`, `.s * .n, .n * .s, .o * {b: 2}`, `.n *= (.n, 3)`, `.l[] *= .n`, `.n += (1, 2)`, `.s *= 2`,
 		`def two: 2; two * two + 1`, `.n as $n | $n * 3 | . * 2 * 2`, `.l[.n] = 0`, `.l[-1] |= . + 1`, `.l[1:] = []`, `.o["b"] //= 5`,
 		`setpath(["l", 4]; 1)`, `del(.l[0 + 1])`, `"\(.n * 2)" | @json "<\(.)>"`, `.l | add, join(","), (tojson | length)`,
-		`.l[1000000000]`, `try ({} * 2) catch .`, `(.l[] | select(. * 2 > 2)) = 0`, `reduce .l[] as $x (1; . * $x)`, `{a: (.n * 2), "k\(.n)": 1}`,
+		`.l | reverse[0], sort[1:], . - [2]`, `def max: .l; max[0] = 9`, `.l[1000000000]`, `try ({} * 2) catch .`, `(.l[] | select(. * 2 > 2)) = 0`, `reduce .l[] as $x (1; . * $x)`, `{a: (.n * 2), "k\(.n)": 1}`,
 	} {
 		source = "[" + source + "]"
 		plain, err := gojq.Parse(source)
