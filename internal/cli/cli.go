@@ -18,7 +18,7 @@ import (
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	understood := false
 	root := group("perdure", "Perdure is a durable workflow engine", serveCommand(), workflowCommand(), scheduleCommand(), queueCommand(), attributeCommand(), namespaceCommand(),
-		buildCommand(), effectCommand(), storeCommand(), dbCommand(), payloadsCommand(), benchCommand(), serverlessCommand(), vetCommand(), versionCommand())
+		serviceCommand(), buildCommand(), effectCommand(), storeCommand(), dbCommand(), payloadsCommand(), benchCommand(), serverlessCommand(), vetCommand(), versionCommand())
 	root.SilenceUsage, root.SilenceErrors = true, true
 	root.Version = version()
 	root.SetVersionTemplate("{{.Version}}\n")
