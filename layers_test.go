@@ -14,7 +14,7 @@ const module = "github.com/perdure-dev/perdure"
 var layers = []string{
 	"cmd", "examples", "internal/cli", "internal/demo", "internal/crashtest", "internal/clustertest", "internal/bench", "internal/dbcopy", "internal/dbtest", "internal/s3test",
 	"server", "serverless", "telemetry", "flowvet", "flowtest", "", "postgres", "flow", "sqlite", "s3", "internal/remote",
-	"internal/metrics", "internal/engine", "internal/payload", "internal/store", "internal/schedule", "internal/output", "internal/service", "internal/visibility", "internal/bundle", "internal/kernel", "internal/protocol", "internal/history",
+	"internal/metrics", "internal/engine", "internal/payload", "internal/store", "internal/schedule", "internal/output", "internal/service", "internal/session", "internal/visibility", "internal/bundle", "internal/kernel", "internal/protocol", "internal/history",
 	"durable", "internal/avro", "internal/release",
 }
 

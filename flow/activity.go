@@ -27,6 +27,8 @@ type Activity[In, Out any] struct {
 	Timeouts Timeouts
 	// Dispatch overrides that of the run.
 	Dispatch Dispatch
+
+	session *history.Session
 }
 
 // With returns the same activity, to be called with this [Dispatch].
@@ -93,7 +95,7 @@ func (a Activity[In, Out]) start(ctx *Context, input In, site string) *Future[Ou
 func (a Activity[In, Out]) scheduled(site string) history.ActivityScheduled {
 	t := a.Timeouts
 	return history.ActivityScheduled{
-		ActivityRef: history.ActivityRef{Name: a.Name}, Queue: a.Queue, Retry: a.Retry.policy(), Site: site, Placement: a.Dispatch.placement(),
+		ActivityRef: history.ActivityRef{Name: a.Name}, Queue: a.Queue, Retry: a.Retry.policy(), Site: site, Placement: a.Dispatch.placement(), Session: a.session,
 		Timeouts: history.Timeouts{ScheduleToStart: t.ScheduleToStart, StartToClose: t.StartToClose, ScheduleToClose: t.ScheduleToClose, Heartbeat: t.Heartbeat},
 	}
 }

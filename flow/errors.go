@@ -169,6 +169,7 @@ func init() {
 	durable.RegisterError[*UpdateError]("WorkflowUpdateError")
 	durable.RegisterError[*EffectError]("WorkflowEffectError")
 	durable.RegisterError[*OutputError]("WorkflowOutputError")
+	durable.RegisterError[*SessionLostError](protocol.SessionLost)
 	durable.RegisterError[*ServiceError]("WorkflowServiceError")
 	durable.RegisterSentinel("flow.ErrNoSuchCall", ErrNoSuchCall)
 	durable.RegisterSentinel("flow.ErrOutputEnded", ErrOutputEnded)

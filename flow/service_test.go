@@ -14,9 +14,9 @@ import (
 )
 
 var (
-	cards      = flow.Service{Endpoint: "Billing", Name: "cards", Namespace: "payments"}
-	chargeCard = flow.Operation[string, string]{Service: cards, Name: "charge"}
-	takePayment   = flow.Workflow[string, string]{Name: "take-payment"}
+	cards       = flow.Service{Endpoint: "Billing", Name: "cards", Namespace: "payments"}
+	chargeCard  = flow.Operation[string, string]{Service: cards, Name: "charge"}
+	takePayment = flow.Workflow[string, string]{Name: "take-payment"}
 )
 
 // inPayments does something as a client of the namespace that serves the test's calls.
@@ -24,6 +24,7 @@ func (w *world) inPayments(do func()) {
 	w.Helper()
 	own := w.client
 	defer func() { w.client = own }()
+	w.client = w.engine.Client()
 	w.enter(flow.Namespace{Name: cards.Namespace})
 	do()
 }
@@ -203,7 +204,7 @@ func TestClientCallsThroughALinkedEndpoint(t *testing.T) {
 		charged, linked := w.offerCharging(flow.Policy{}), chargeCard
 		linked.Service.Namespace = ""
 		w.equal(callEnding("", errOf(linked.Start(w.ctx, w.client, "visa"))), "rejected_not_found")
-		w.must(w.client.LinkEndpoint(w.ctx, "billing", cards.Namespace))
+		w.must(w.engine.Client().LinkEndpoint(w.ctx, "billing", cards.Namespace))
 		for range 2 {
 			call, err := linked.With(flow.CallOptions{Key: "k"}).Start(w.ctx, w.client, "visa")
 			w.must(err)
@@ -218,6 +219,7 @@ func TestClientCallsThroughALinkedEndpoint(t *testing.T) {
 		w.equal(callEnding(slow.Result(w.ctx)), "cancelled")
 		w.equal(callEnding("", errOf(linked.Start(w.ctx, w.client, "visa"))), "rejected_not_found")
 
+		w.client = w.engine.Client()
 		w.enter(flow.Namespace{Name: "nosy"})
 		w.is(errOf(chargeCard.Find(w.client, slow.ID()).Result(w.ctx)), flow.ErrNoSuchCall)
 	})

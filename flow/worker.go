@@ -28,6 +28,10 @@ type WorkerConfig struct {
 	MaxWorkflows int
 	// MaxActivities is how many activities it runs at once: 1,000 if zero.
 	MaxActivities int
+	// MaxSessions is how many sessions it holds at once: none if zero. See [OpenSession].
+	MaxSessions int
+	// Capabilities are what it has that a session may require, such as "gpu".
+	Capabilities []string
 	// CacheSize is how many waiting runs it keeps in memory, ready to go on without
 	// a replay: 1,000 if zero. If negative it keeps none and replays a run after
 	// every event, which is slow but quick to expose code that is not repeatable.
@@ -63,6 +67,8 @@ func NewWorker(client *Client, config WorkerConfig) *Worker {
 		Logger:        cmp.Or(config.Logger, slog.Default()),
 		MaxWorkflows:  cmp.Or(config.MaxWorkflows, defaultLimit),
 		MaxActivities: cmp.Or(config.MaxActivities, defaultLimit),
+		MaxSessions:   config.MaxSessions,
+		Capabilities:  config.Capabilities,
 		CacheSize:     max(cmp.Or(config.CacheSize, defaultLimit), 0),
 		StopTimeout:   cmp.Or(config.StopTimeout, 10*time.Second),
 	}}
@@ -71,8 +77,8 @@ func NewWorker(client *Client, config WorkerConfig) *Worker {
 		config.Interceptors = slices.Concat(client.interceptors, config.Interceptors)
 	}
 	interceptWorker(&w.config, config.Interceptors)
-	if config.MaxWorkflows < 0 || config.MaxActivities < 0 {
-		w.mistakes = append(w.mistakes, errors.New("MaxWorkflows and MaxActivities cannot be negative"))
+	if min(config.MaxWorkflows, config.MaxActivities, config.MaxSessions) < 0 {
+		w.mistakes = append(w.mistakes, errors.New("MaxWorkflows, MaxActivities and MaxSessions cannot be negative"))
 	}
 	return w
 }

@@ -77,6 +77,9 @@ var endpoints = []endpoint{
 	{"POST", "/worker/update-validation-tasks/{task}/approve", workers},
 	{"POST", "/worker/update-validation-tasks/{task}/reject", workers},
 	{"POST", "/worker/register", rule{roles: []string{"worker", "admin"}}},
+	{"POST", "/worker/sessions", workers},
+	{"POST", "/worker/sessions/{session}/heartbeat", workers},
+	{"DELETE", "/worker/sessions/{session}", workers},
 	{"POST", "/worker/heartbeat", workers},
 	{"DELETE", "/worker/registrations/{worker}", workers},
 
@@ -175,6 +178,8 @@ var endpoints = []endpoint{
 	{"GET", "/workers", readers},
 	{"GET", "/workers/{worker}", readers},
 	{"DELETE", "/workers/{worker}", admins},
+	{"GET", "/worker-sessions", readers},
+	{"GET", "/worker-sessions/{session}", readers},
 	{"GET", "/task-queues", readers},
 	{"GET", "/task-queues/{queue}", readers},
 	{"GET", "/task-queues/{queue}/priority-fairness", readers},
@@ -226,7 +231,7 @@ func (s scene) pathOf(e endpoint) string {
 		"/worker/workflow-tasks/{task}", s.workflow.path, "/worker/activity-tasks/{task}", s.activity.path,
 		"{workflow}", s.run.id, "{run}", s.run.runID, "{worker}", s.worker.id, "{namespace}", "default", "{name}", "go",
 		"{task}", s.workflow.text("task_id"), "{update}", "first", "{stream}", "orders", "{reference}", unknownID,
-		"{endpoint}", "billing", "{service}", "cards", "{operation}", "charge", "{call}", "call-1", "{adapter}", "stripe", "{schedule}", "hourly", "{attribute}", "Region",
+		"{endpoint}", "billing", "{service}", "cards", "{operation}", "charge", "{call}", "call-1", "{session}", "gpu-1", "{adapter}", "stripe", "{schedule}", "hourly", "{attribute}", "Region",
 		"{effect}", "pay", "{store}", "box", "{id}", "a", "{queue}", "default", "{deployment...}", "default/default@unversioned/resume",
 	).Replace(e.path)
 }

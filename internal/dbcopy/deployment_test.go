@@ -76,7 +76,7 @@ func openWith(t *testing.T, db dbtest.DB, payloads perdure.Payloads) deployment 
 }
 
 func (d deployment) work(handle func(*flow.Worker)) (stop func()) {
-	worker := flow.NewWorker(d.client, flow.WorkerConfig{StopTimeout: -1, Logger: slog.New(slog.DiscardHandler)})
+	worker := flow.NewWorker(d.client, flow.WorkerConfig{StopTimeout: -1, MaxSessions: 1, Logger: slog.New(slog.DiscardHandler)})
 	handle(worker)
 	ctx, cancel := context.WithCancel(d.ctx)
 	stopped := make(chan error)
@@ -90,6 +90,7 @@ var (
 	// reach takes the state in which to be found, which is also its id.
 	reach   = flow.Workflow[string, string]{Name: "reach"}
 	echo    = flow.Activity[string, string]{Name: "echo"}
+	linger  = flow.Activity[string, string]{Name: "linger", Retry: flow.Retry{Attempts: 2, Delay: time.Hour}}
 	proceed = flow.Signal[string]{Name: "proceed"}
 	tier    = flow.Attribute[string]{Name: "Tier"}
 	mailbox = flow.Store[string]{Name: "mailbox"}
@@ -120,6 +121,7 @@ func (d deployment) handleReach(era string) func(*flow.Worker) {
 		Lookup: func(context.Context, string, string) (string, error) { return "found", nil },
 	}
 	return func(worker *flow.Worker) {
+		linger.Handle(worker, func(context.Context, string) (string, error) { return "", errors.New("not yet") })
 		if !first {
 			echo.Handle(worker, func(context.Context, string) (string, error) { return era, nil })
 		}
@@ -138,6 +140,9 @@ func (d deployment) handleReach(era string) func(*flow.Worker) {
 				after, err = proceed.Receive(ctx)
 			case "queued":
 				after, err = echo.Call(ctx, "")
+			case "in a session":
+				session, _ := flow.OpenSession(ctx, flow.SessionOptions{})
+				after, err = linger.In(session).Call(ctx, "")
 			case "dozing", "roused":
 				after, err = flow.Take(ctx, mailbox, takeMail)
 			case "charging":
@@ -177,7 +182,7 @@ func (d deployment) fill() {
 	stop := d.work(d.handleReach("old"))
 	start("completed", "failed", "terminated", "sleeping", "receiving", "queued", "parked", "retrying", "stepping")
 	must(t, errOf(d.client.Terminate(d.ctx, "terminated", "enough")))
-	start("repeated", "dozing", "roused", "charging")
+	start("repeated", "dozing", "roused", "charging", "in a session")
 	must(t, errOf(reach.With(flow.Options{AgainIfClosed: true}).Start(d.ctx, d.client, "repeated", "sleeping")))
 	must(t, errOf(reach.Start(d.ctx, d.client, "keyed", "receiving")))
 	must(t, errOf(proceed.SendOnce(d.ctx, d.client, "keyed", "key", "first")))
@@ -244,7 +249,7 @@ func (d deployment) finish() {
 	for state, want := range map[string]string{
 		"completed": "old old", "failed": "out of stock", "terminated": "enough",
 		"sleeping": "old new", "queued": "old new", "parked": "old new", "retrying": "old new", "stepping": "old new",
-		"dozing": "old late", "roused": "old early", "charging": "old found",
+		"dozing": "old late", "roused": "old early", "charging": "old found", "in a session": "its worker has gone",
 		"large": "new new", "keyed": "second", "receiving": "old sent", "leased": "new held", "new": "new new", "repeated": "old new", "child": "its parent closed as terminated",
 	} {
 		got, err := reach.Result(d.ctx, d.client, state)

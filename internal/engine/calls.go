@@ -195,11 +195,19 @@ func (e *Engine) prepareCallMessage(ctx context.Context, m *kernel.Message) erro
 	return nil
 }
 
-// prepareOrder holds a call that a fork makes again to the boundary, as a tenant's would be.
+// prepareOrder holds a call that a fork makes again to the boundary: as a tenant's, unless it was once let in.
 func (n *Namespace) prepareOrder(ctx context.Context, caller string, order *kernel.CallOrder) error {
 	r := order.Request()
 	r.Namespace, r.Caller = n.name, caller
-	o, err := n.Confined().offerFor(ctx, r)
+	judge := n
+	if !order.Admitted {
+		if _, err := n.run(ctx, protocol.RunRef{WorkflowID: r.Operation.CallID(caller, r.Key)}); errors.Is(err, protocol.NotFound) {
+			judge = n.Confined()
+		} else if err != nil {
+			return err
+		}
+	}
+	o, err := judge.offerFor(ctx, r)
 	if order.Binding, order.Rejection = o.Binding, o.rejection; order.Admitted && o.Ref.Operation != "" {
 		order.Binding, order.Rejection = service.Bind(o.CatalogEntry, r.Options)
 	}

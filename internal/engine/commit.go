@@ -25,6 +25,7 @@ type commit struct {
 	observed   []observation
 	scheduled  bool // whether a schedule may wait for it to close
 	recalled   []protocol.Lease
+	sessions   []string
 	steps      []int // whose task changed; may repeat
 	deliveries []delivery
 	outcome    *protocol.Outcome // if the run is closed
@@ -56,7 +57,7 @@ func (c *commit) add(change kernel.Change) {
 		c.write, c.steps = store.Write{}, nil
 	}
 	c.write.Attributes = cmp.Or(change.Attributes, c.write.Attributes)
-	c.recalled = append(c.recalled, change.Recalled...)
+	c.recalled, c.sessions = append(c.recalled, change.Recalled...), append(c.sessions, change.Sessions...)
 	for _, event := range change.Events {
 		c.write.Events.Append(event)
 	}
@@ -126,6 +127,7 @@ func (e *Engine) succeed(c *commit) {
 	for _, write := range c.stores {
 		e.wrote(write)
 	}
+	e.noteSessions(run.Namespace, c.sessions...)
 	if len(c.sent) > 0 {
 		signal(e.post.due)
 	}

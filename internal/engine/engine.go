@@ -64,6 +64,7 @@ type Engine struct {
 	callRates sync.Map // of operations
 	tenants   tenants
 	rotas     *fair.Rotas
+	keeper    keeper
 	observers atomic.Pointer[[]Observer]
 
 	schedules, chores, unblock *alarm
@@ -104,6 +105,7 @@ func Open(ctx context.Context, config Config) *Engine {
 	e.payloads, e.cleanup, e.gate = payload.New(config.Driver, config.Payloads, config.Now), newAlarm(), config.Admission
 	e.payloads.Expires = e.cleanup.setBy
 	e.schedules, e.chores, e.unblock, e.expiries, e.rotas = newAlarm(), newAlarm(), newAlarm(), newAlarm(), fair.NewRotas()
+	e.keeper.alarm, e.keeper.changed = newAlarm(), map[store.SessionKey]bool{}
 	e.tenants.init(config.Defaults)
 	e.observers.Store(new([]Observer))
 	e.env = kernel.Env{NewRunID: e.ids.next, Limits: config.Limits.WithDefaults(), BuildFor: e.rollouts.BuildFor}
@@ -129,6 +131,7 @@ func Open(ctx context.Context, config Config) *Engine {
 	e.spawn(e.runWakeups)
 	e.spawn(e.runCleanup)
 	e.spawn(e.runExpiries)
+	e.spawn(e.runKeeper)
 	e.spawn(e.runCatchUps)
 	e.spawn(e.runExpectations)
 	e.spawn(func(ctx context.Context) { e.store.Watch(ctx, e.ear) })

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/perdure-dev/perdure/internal/kernel"
+
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
 )
@@ -80,10 +82,13 @@ func (e *Engine) catchUp(ctx context.Context, news store.News) error {
 		}
 		if news.Lines, watched, read = lines, e.watchers.Runs(), e.readers.Runs(); !complete {
 			e.dispatcher.Recheck()
+			e.keeper.sweepBy(e.now().Add(sweepSessionsEvery))
 		}
 	}
 	for _, line := range news.Lines {
-		e.dispatcher.Queued(line)
+		if e.dispatcher.Queued(line); kernel.IsPin(line.Build) { // in case the engine that queued it has ended
+			e.keeper.sweepBy(e.now().Add(sweepSessionsEvery))
+		}
 	}
 	for _, run := range read {
 		e.readers.Grew(run, math.MaxInt64)

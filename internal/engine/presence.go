@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/perdure-dev/perdure/internal/kernel"
+
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
 )
@@ -99,7 +101,11 @@ func (e *Engine) serves(w *store.Worker, line store.Line) bool {
 	if line.Kind == protocol.ActivityTask {
 		names = w.Activities
 	}
-	if line.Build != "" {
+	if holder, pinned := kernel.PinnedWorker(line.Build); pinned {
+		return w.ID == holder && slices.Contains(names, line.Name)
+	} else if line.Build == kernel.Unplaced {
+		return w.Sessions > 0 && (slices.Contains(names, line.Name) || line.Name == protocol.OpenSession || line.Name == protocol.CloseSession)
+	} else if line.Build != "" {
 		return w.BuildID == line.Build && slices.Contains(names, line.Name)
 	}
 	return slices.Contains(names, line.Name) && !e.rollouts.Draining(line.Namespace, line.Queue, w.BuildID)
@@ -110,7 +116,9 @@ func describeUnserved(line store.Line) string {
 	if line.Kind == protocol.ActivityTask {
 		kind = "activity"
 	}
-	if line.Build != "" {
+	if kernel.IsPin(line.Build) {
+		who += " for its session"
+	} else if line.Build != "" {
 		who += fmt.Sprintf(" of build %q", line.Build)
 	}
 	return fmt.Sprintf("%s takes %s %q on queue %q", who, kind, line.Name, line.Queue)

@@ -99,7 +99,7 @@ func (n *Namespace) Enrol(ctx context.Context, r protocol.Registration) (protoco
 		return protocol.None{}, err
 	}
 	e, w := n.engine, &store.Worker{ID: r.Worker, Queue: r.Queue, Runtime: "go", Workflows: r.Workflows, Activities: r.Activities, Contracts: r.Contracts}
-	w.BuildID, w.Definitions = r.Build, r.Definitions
+	w.BuildID, w.Definitions, w.Sessions, w.Capabilities = r.Build, r.Definitions, max(r.Sessions, 0), r.Capabilities
 	defer e.workersChanged()
 	e.registry.touched.Add(workerKey{n.name, w.ID}, e.now())
 	return protocol.None{}, e.storeError(ctx, cmp.Or(e.store.PutWorker(ctx, n.name, w, e.now()), e.store.RemoveSilentWorkers(ctx, e.now().Add(-keepSilentWorkers))))

@@ -22,6 +22,8 @@ type Visit struct {
 	Queue string
 	Build string
 	Names []string
+	// Sessions says that it may hold some.
+	Sessions bool
 	// Others ends the poll when a task of the other kind with one of these names
 	// may be waiting. It is for a worker that polls for each kind in turn.
 	Others []string
@@ -41,7 +43,9 @@ func (n *Namespace) Take(ctx context.Context, v Visit) (*protocol.Task, error) {
 			return task, err
 		}
 	}
-	p := e.dispatcher.Visit(n.name, v.Terms, protocol.PollRequest{Kind: v.Kind, Queue: v.Queue, Build: v.Build, Names: v.Names, Slots: 1}, v.Others)
+	p := e.dispatcher.Visit(n.name, v.Terms, protocol.PollRequest{
+		Kind: v.Kind, Queue: v.Queue, Build: v.Build, Names: v.Names, Slots: 1, Registration: v.Holder.Worker, Sessions: v.Sessions,
+	}, v.Others)
 	tasks, err := n.awaitTasks(ctx, p, v.Until)
 	tasks = append(tasks, p.Leave()...)
 	switch {

@@ -42,6 +42,7 @@ type ActivityScheduled struct {
 	Topic string `cbor:"13,keyasint,omitempty"`
 
 	Placement Placement `cbor:"14,keyasint,omitzero"`
+	Session   *Session  `cbor:"15,keyasint,omitempty"`
 }
 
 // ActivityStarted records that an attempt was first handed to a worker.

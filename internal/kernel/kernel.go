@@ -21,6 +21,7 @@ type Change struct {
 	Tasks  []int // the steps whose task was created, changed or removed; may repeat
 
 	Sent     []Message
+	Sessions []string         // whose tasks may need placing; may repeat
 	Recalled []protocol.Lease // of activities whose workers should stop, and a workflow task with a watcher roused
 
 	Write      *protocol.StoreWrite // which must still be at its revision

@@ -23,6 +23,8 @@ type Task struct {
 	Progress    string       // an activity's payload, or the id of the update that an official worker's task is for
 
 	Placement history.Placement // follows from history
+	Session   string            // and so does this
+	Pin       string            // a session's task waits in this line, in place of its build's
 
 	// These are zero while the task is waiting for a worker.
 	Holder    Holder
@@ -86,7 +88,7 @@ func (s *State) Assignment(step int) protocol.Task {
 	if a := s.activities[step]; a != nil {
 		given.Input, given.Attempt, given.Context = a.Input, a.attempt, s.started.Terms.Context
 		given.Progress, given.HeartbeatTimeout = task.progress(), a.Timeouts.Heartbeat
-		given.Root = s.started.Terms.Root
+		given.Root, given.Session = s.started.Terms.Root, a.Session
 		given.Ancestor = s.started.Lineage.Owner(step, history.Run{}).RunID
 	} else {
 		given.Seen, given.Briefing, given.Awake = s.Run.Seen, s.briefing(), s.Awake()
@@ -221,6 +223,11 @@ func (t *transition) putTask(task Task) {
 	if t.pause != nil && task.Waits() {
 		task.Fence = heldFence
 	}
+	if session := t.SessionOf(task.Step); session != nil && !task.Leased() {
+		if t.Sessions = append(t.Sessions, session.ID); task.Pin == "" || task.isHeld() {
+			task.Pin = Unplaced
+		}
+	}
 	t.setTask(task)
 	t.Tasks = append(t.Tasks, task.Step)
 }
@@ -228,6 +235,9 @@ func (t *transition) putTask(task Task) {
 func (s *State) setTask(task Task) {
 	if task.Placement = s.started.Terms.Placement; s.activities[task.Step] != nil {
 		task.Placement = s.activities[task.Step].Placement.Or(task.Placement)
+	}
+	if session := s.SessionOf(task.Step); session != nil {
+		task.Session = session.ID
 	}
 	put(&s.tasks, task.Step, &task)
 	if delete(s.awake, task.Step); !task.isWatch() {
@@ -250,6 +260,9 @@ func (t *transition) recall(step int) {
 }
 
 func (t *transition) removeTask(step int) {
+	if task := t.tasks[step]; task != nil && task.Session != "" {
+		t.Sessions = append(t.Sessions, task.Session)
+	}
 	delete(t.tasks, step)
 	delete(t.awake, step)
 	t.leases.remove(step)

@@ -119,7 +119,11 @@ type Park struct {
 }
 
 func (c *ScheduleActivity) Check() error {
-	err := cmp.Or(CheckName("activity name", c.Name), CheckName("queue", cmp.Or(c.Queue, DefaultQueue)), checkRetry(c.Retry), checkText("a site", c.Site), checkTopic(c.Topic), checkPlacement(c.Placement))
+	err := cmp.Or(CheckName("activity name", c.Name), CheckName("queue", cmp.Or(c.Queue, DefaultQueue)), checkRetry(c.Retry), checkText("a site", c.Site), checkTopic(c.Topic), checkPlacement(c.Placement),
+		CheckSession(c.Session))
+	if c.Session != nil && c.Local {
+		return Invalid.Errorf("a Step cannot have a session")
+	}
 	if c.Topic != "" && !c.Local {
 		return Invalid.Errorf("only a Step can have a topic")
 	}

@@ -133,11 +133,13 @@ type Registration struct {
 	Contracts             []Contract
 	Build                 string       `cbor:",omitempty"`
 	Definitions           []Definition `cbor:",omitempty"`
+	Sessions              int          `cbor:",omitempty"` // how many it holds at once
+	Capabilities          []string     `cbor:",omitempty"`
 }
 
 // Check refuses a malformed registration.
 func (r Registration) Check() error {
-	err := cmp.Or(CheckName("worker id", r.Worker), CheckName("queue", r.Queue), checkOptionalName("build id", r.Build))
+	err := cmp.Or(CheckName("worker id", r.Worker), CheckName("queue", r.Queue), checkOptionalName("build id", r.Build), checkCapabilities(r.Capabilities))
 	for _, d := range r.Definitions {
 		err = cmp.Or(err, CheckName("workflow name", d.Workflow), CheckName("fingerprint", d.Fingerprint))
 	}

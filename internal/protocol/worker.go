@@ -46,8 +46,9 @@ type Task struct {
 	Context          history.Payload // the run's
 	Progress         history.Payload // of the latest heartbeat, in any attempt
 	HeartbeatTimeout time.Duration
-	Ancestor         history.RunID `cbor:",omitzero"` // that scheduled it, if its run is a fork
-	Root             history.RunID `cbor:",omitzero"`
+	Ancestor         history.RunID    `cbor:",omitzero"` // that scheduled it, if its run is a fork
+	Root             history.RunID    `cbor:",omitzero"`
+	Session          *history.Session `cbor:"-"` // for an official worker's
 
 	// Of a workflow task:
 	Seen   int64   // workflow code has been shown the events up to here before
@@ -78,6 +79,7 @@ type PollRequest struct {
 
 	Registration string `cbor:",omitempty"` // the id under which it enrolled
 	Build        string `cbor:",omitempty"`
+	Sessions     bool   `cbor:",omitempty"` // whether it holds any
 }
 
 // Check refuses a malformed request.

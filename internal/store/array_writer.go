@@ -18,7 +18,7 @@ type ArrayCall struct {
 	clearedInbox [1][]any
 	held         [3][]any
 	removedTasks [2][]any
-	tasks        [18][]any
+	tasks        [19][]any
 	consumed     [2][]any
 	sent         [6][]any
 

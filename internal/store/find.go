@@ -25,7 +25,7 @@ func lineFields(l *Line) []any { return []any{&l.Namespace, &l.Queue, &l.Kind, &
 
 // LineOf returns the line in which a task waits.
 func LineOf(run *kernel.Run, task kernel.Task) Line {
-	return Line{run.Namespace, task.Queue, task.Kind(), task.Name, run.BuildOn(task.Queue)}
+	return Line{run.Namespace, task.Queue, task.Kind(), task.Name, task.LineOn(run)}
 }
 
 // OccupiedLines returns the lines in which tasks wait. If too many tasks do for

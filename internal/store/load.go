@@ -76,12 +76,13 @@ func (s *Store) rows(ctx context.Context, key kernel.Key) (kernel.Stored, error)
 
 func (s *Store) runAndTasks(ctx context.Context, key kernel.Key) (stored kernel.Stored, err error) {
 	const query = `SELECT ` + runColumns + `, coalesce(t.step, -1), coalesce(t.name, ''), coalesce(t.queue, ''), coalesce(t.ready_at, 0),
-			coalesce(t.worker, ''), coalesce(t.node, ''), coalesce(t.poll, ''), coalesce(t.fence, 0), coalesce(t.expires_at, 0), coalesce(t.beat_at, 0), t.progress
+			coalesce(t.worker, ''), coalesce(t.node, ''), coalesce(t.poll, ''), coalesce(t.fence, 0), coalesce(t.expires_at, 0), coalesce(t.beat_at, 0), t.progress,
+			CASE WHEN t.session <> '' THEN t.build ELSE '' END
 		FROM perdure_runs r LEFT JOIN perdure_tasks t ON t.run = r.id WHERE r.namespace = $1 AND r.workflow_id = $2 AND r.successor = 0`
 	var t kernel.Task
 	var progress []byte
 	into := append(runFields(&stored.Run), &t.Step, &t.Name, &t.Queue, &t.ReadyAt, &t.Holder.Worker, &t.Holder.Node, &t.Holder.Poll, &t.Fence, &t.ExpiresAt,
-		&t.HeartbeatAt, &progress)
+		&t.HeartbeatAt, &progress, &t.Pin)
 	err = s.Query(ctx, query, []any{key.Namespace, key.WorkflowID}, func(row Row) (bool, error) {
 		err := row.Scan(into...)
 		if t.Progress = string(progress); t.Step >= 0 {

@@ -17,6 +17,7 @@ var namespaceTables = [][2]string{
 	{"messages", "id"},
 	{"questions", "namespace, id"},
 	{"workers", "namespace, id"},
+	{"sessions", "namespace, session_id"},
 	{"rollouts", "namespace, queue, build"},
 	{"rates", "namespace, scope"},
 	{"stores", "namespace, name, store_id"},

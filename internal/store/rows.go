@@ -53,8 +53,8 @@ func (w *Write) newlyHeld() []any {
 }
 
 const insertTask = `INSERT INTO perdure_tasks (run, step, namespace, queue, kind, name, ready_at, worker, node, poll, fence, expires_at, beat_at, progress, build,
-	priority, lane, weight)
-	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)`
+	priority, lane, weight, session)
+	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)`
 
 func (w *Write) task(t TaskWrite) []any {
 	var progress []byte
@@ -63,8 +63,8 @@ func (w *Write) task(t TaskWrite) []any {
 	}
 	return []any{
 		w.key(), int64(t.Step), w.After.Namespace, t.Queue, int64(t.Kind()), t.Name, int64(t.ReadyAt),
-		t.Holder.Worker, t.Holder.Node, t.Holder.Poll, t.Fence, int64(t.ExpiresAt), int64(t.HeartbeatAt), progress, w.After.BuildOn(t.Queue),
-		int64(t.Placement.Priority.Rank()), t.Placement.Key, int64(max(t.Placement.Weight, 1)),
+		t.Holder.Worker, t.Holder.Node, t.Holder.Poll, t.Fence, int64(t.ExpiresAt), int64(t.HeartbeatAt), progress, t.LineOn(&w.After),
+		int64(t.Placement.Priority.Rank()), t.Placement.Key, int64(max(t.Placement.Weight, 1)), t.Session,
 	}
 }
 

@@ -28,6 +28,9 @@ type Worker struct {
 	// Slots are how many tasks of each kind it said that it runs at once.
 	Slots [2]int `cbor:"11,keyasint,omitzero"`
 
+	Sessions     int      `cbor:"12,keyasint,omitempty"` // how many it holds at once
+	Capabilities []string `cbor:"13,keyasint,omitempty"`
+
 	HeardAt history.Time `cbor:"-"`
 	Report  []byte       `cbor:"-"` // the JSON in which it last spoke of its load
 }

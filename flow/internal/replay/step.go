@@ -167,6 +167,9 @@ func (x *Execution) nextStep() int {
 	return x.number()
 }
 
+// NextID returns an id for the next step, which is the same in any fork that keeps it.
+func (x *Execution) NextID() string { return x.Identity().RunID.StepID(x.lastStep + 1) }
+
 func (x *Execution) number() int {
 	x.skipDeprecated("")
 	x.lastStep++

@@ -15,7 +15,9 @@ func (w *worker) poll(ctx context.Context, kind protocol.TaskKind, names []strin
 	p := poller{w: w, id: rand.Text()}
 	defer p.stop()
 	for busy := make(chan struct{}, limit); awaitSlot(ctx, busy); {
-		reply, err := persist(ctx, w, nil, p.poll, protocol.PollRequest{Kind: kind, Queue: w.Queue, Names: names, Slots: limit - len(busy), Registration: w.id, Build: w.Build})
+		reply, err := persist(ctx, w, nil, p.poll, protocol.PollRequest{
+			Kind: kind, Queue: w.Queue, Names: names, Slots: limit - len(busy), Registration: w.id, Build: w.Build, Sessions: w.MaxSessions > 0,
+		})
 		if err != nil {
 			if ctx.Err() == nil {
 				w.fatal(err)

@@ -45,9 +45,10 @@ type Config struct {
 	Definitions  []protocol.Definition
 	Logger       *slog.Logger
 
-	MaxWorkflows, MaxActivities int
-	CacheSize                   int // zero to replay a run after every event
-	StopTimeout                 time.Duration
+	Capabilities                             []string
+	MaxWorkflows, MaxActivities, MaxSessions int
+	CacheSize                                int // zero to replay a run after every event
+	StopTimeout                              time.Duration
 }
 
 type worker struct {
@@ -87,6 +88,7 @@ func Run(ctx context.Context, config Config) error {
 	workflows, activities := slices.Sorted(maps.Keys(w.Workflows)), slices.Sorted(maps.Keys(w.Activities))
 	if w.enrol(polling, protocol.Registration{
 		Worker: w.id, Queue: w.Queue, Workflows: workflows, Activities: activities, Contracts: w.Contracts, Build: w.Build, Definitions: w.Definitions,
+		Sessions: w.MaxSessions, Capabilities: w.Capabilities,
 	}) {
 		pollers.Go(func() { w.poll(polling, protocol.WorkflowTask, workflows, w.MaxWorkflows, w.startConversation) })
 		pollers.Go(func() { w.poll(polling, protocol.ActivityTask, activities, w.MaxActivities, w.startActivity) })

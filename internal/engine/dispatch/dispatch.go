@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/perdure-dev/perdure/internal/kernel"
+
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/store"
 )
@@ -50,8 +52,12 @@ type line struct {
 }
 
 func (d *Dispatcher) linesFor(namespace string, r protocol.PollRequest) (lines []*line) {
+	builds := slices.Compact([]string{"", r.Build})
+	if r.Sessions && r.Kind == protocol.ActivityTask {
+		builds = append(builds, kernel.PinTo(r.Registration))
+	}
 	for _, name := range r.Names {
-		for _, build := range slices.Compact([]string{"", r.Build}) {
+		for _, build := range builds {
 			id := store.Line{Namespace: namespace, Queue: r.Queue, Kind: r.Kind, Name: name, Build: build}
 			if d.lines[id] == nil {
 				d.lines[id] = &line{Line: id, unread: true, backlog: true}

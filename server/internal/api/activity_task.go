@@ -20,6 +20,8 @@ type activityTask struct {
 	AttemptID      string `json:"activity_attempt_id"`
 	AttemptNumber  int    `json:"attempt_number"`
 	IdempotencyKey string `json:"idempotency_key"`
+
+	Session *sessionOptions `json:"worker_session,omitempty"`
 }
 
 func (a *API) pollActivityTask(c *call, in *pollRequest) (reply, error) {
@@ -27,7 +29,7 @@ func (a *API) pollActivityTask(c *call, in *pollRequest) (reply, error) {
 		id := task.RunID.StepID(task.Step)
 		return replyOf(activityTask{
 			leasedTask: c.leasedTask(task, in, task.Input), ActivityType: task.Name, ExecutionID: id, IdempotencyKey: task.KeyRun().StepID(task.Step),
-			AttemptID: task.RunID.AttemptID(task.Step, task.Attempt), AttemptNumber: task.Attempt,
+			AttemptID: task.RunID.AttemptID(task.Step, task.Attempt), AttemptNumber: task.Attempt, Session: optionsOf(task.Session, in.TaskQueue),
 		}), nil
 	})
 }

@@ -54,7 +54,7 @@ type decision struct {
 	grouping
 	selectedMember
 
-	WorkerSession  unserved               `json:"worker_session"`
+	WorkerSession  object[sessionOptions] `json:"worker_session"`
 	WorkflowStream object[outputDecision] `json:"workflow_stream"`
 }
 
@@ -105,10 +105,10 @@ func (p *problems) commands(decisions []decision) []protocol.Command {
 }
 
 func (d *decision) scheduleActivity(p *problems) protocol.Command {
-	p.unserved("worker_session", d.WorkerSession)
 	return &protocol.ScheduleActivity{ActivityScheduled: history.ActivityScheduled{
 		ActivityRef: history.ActivityRef{Name: p.name("activity_type", d.ActivityType), Groups: d.groups(p)},
-		Queue:       p.optionalName("queue", d.Queue),
+		Queue:       p.optionalName("queue", cmp.Or(d.WorkerSession.orZero().Queue, d.Queue)),
+		Session:     d.WorkerSession.fields.read(p, "worker_session."),
 		Input:       p.payload("arguments", d.Arguments, noArguments),
 		Retry:       d.RetryPolicy.fields.read(p),
 		Placement:   d.place(p),

@@ -68,6 +68,7 @@ type capabilities struct {
 	MemoUpdates     feature         `json:"workflow_memo_updates"`
 	TypedAttributes feature         `json:"typed_search_attributes"`
 	MessageStreams  feature         `json:"message_streams"`
+	Sessions        feature         `json:"worker_sessions"`
 
 	Transport *transport `json:"runtime_external_payload_transport,omitempty"` // too long for every reply
 }
@@ -87,7 +88,7 @@ func (a *API) capabilities() capabilities {
 		LongPollTimeout: seconds(a.config.PollTimeout), Commands: commandNames,
 		PollRequestIDs: true, HistoryPageSize: maxHistoryPage, HistoryEncodings: historyEncodings,
 		QueryTasks: true, ValidationTasks: true, Validation: updateValidation,
-		MemoUpdates: feature{true}, TypedAttributes: feature{true}, MessageStreams: feature{true},
+		MemoUpdates: feature{true}, TypedAttributes: feature{true}, MessageStreams: feature{true}, Sessions: feature{true},
 	}
 }
 

@@ -67,7 +67,7 @@ func (a *API) poll(c *call, in *pollRequest, kind protocol.TaskKind, show func(*
 	defer cancel()
 	visit := engine.Visit{
 		Terms: kernel.Terms{Holder: kernel.Holder{Worker: w.ID, Poll: in.RequestID}, Term: a.config.WorkflowTaskTimeout, Profile: profileOf(w), Contracts: w.Contracts},
-		Kind:  kind, Queue: w.Queue, Build: w.BuildID, Names: w.Workflows, Others: w.Activities, Until: until.Done(),
+		Kind:  kind, Queue: w.Queue, Build: w.BuildID, Names: w.Workflows, Others: w.Activities, Until: until.Done(), Sessions: w.Sessions > 0,
 	}
 	unable := "no_workflow_capability"
 	if kind == protocol.ActivityTask {

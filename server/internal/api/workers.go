@@ -26,6 +26,7 @@ type registerRequest struct {
 
 	WorkflowSlots int                                        `json:"max_concurrent_workflow_tasks"`
 	ActivitySlots int                                        `json:"max_concurrent_activity_tasks"`
+	SessionSlots  int                                        `json:"max_concurrent_worker_sessions"`
 	Capabilities  list[string]                               `json:"capabilities"`
 	Contracts     object[map[string]object[commandContract]] `json:"workflow_command_contracts"`
 	Fingerprints  object[map[string]string]                  `json:"workflow_definition_fingerprints"`
@@ -59,6 +60,7 @@ func (a *API) register(c *call, in *registerRequest) (out registerReply, err err
 		Activities: c.names("supported_activity_types", in.Activities),
 	}
 	w.Slots = [2]int{protocol.WorkflowTask: in.WorkflowSlots, protocol.ActivityTask: in.ActivitySlots}
+	w.Sessions, w.Capabilities = max(in.SessionSlots, 0), c.names("capabilities", in.Capabilities)
 	w.Contracts, w.Interval = in.contracts(&c.problems, w.Workflows), a.config.HeartbeatInterval
 	for _, workflow := range w.Workflows {
 		if fingerprint := in.Fingerprints.orZero()[workflow]; fingerprint != "" {

@@ -70,6 +70,7 @@ CREATE TABLE perdure_tasks (
     priority   bigint NOT NULL,
     lane       text   COLLATE "C" NOT NULL,
     weight     bigint NOT NULL,
+    session    text   COLLATE "C" NOT NULL DEFAULT '',
     PRIMARY KEY (run, step)
 ) WITH (vacuum_truncate = false);
 CREATE INDEX perdure_tasks_waiting ON perdure_tasks (namespace, queue, kind, name, build, priority, lane, ready_at, run, step) WHERE fence = 0;

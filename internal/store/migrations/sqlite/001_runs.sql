@@ -72,6 +72,7 @@ CREATE TABLE perdure_tasks (
     priority   INTEGER NOT NULL,
     lane       TEXT    NOT NULL, -- its fairness key
     weight     INTEGER NOT NULL,
+    session    TEXT    NOT NULL DEFAULT '',
     PRIMARY KEY (run, step)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX perdure_tasks_waiting ON perdure_tasks (namespace, queue, kind, name, build, priority, lane, ready_at) WHERE fence = 0;

@@ -50,7 +50,7 @@ CREATE FUNCTION perdure_commit(
 
     task_run bigint[], task_step bigint[], task_namespace text[], task_queue text[], task_kind bigint[], task_name text[],
     task_ready_at bigint[], task_worker text[], task_node text[], task_poll text[], task_fence bigint[], task_expires_at bigint[],
-    task_beat_at bigint[], task_progress bytea[], task_build text[], task_priority bigint[], task_lane text[], task_weight bigint[],
+    task_beat_at bigint[], task_progress bytea[], task_build text[], task_priority bigint[], task_lane text[], task_weight bigint[], task_session text[],
 
     consumed_run bigint[], consumed_id bigint[],
     sent_run bigint[], sent_namespace text[], sent_workflow_id text[], sent_node text[], sent_at bigint[], sent_body bytea[]
@@ -153,11 +153,11 @@ BEGIN
 
     IF task_run IS NOT NULL THEN
         INSERT INTO perdure_tasks (run, step, namespace, queue, kind, name, ready_at, worker, node, poll, fence, expires_at, beat_at, progress, build,
-            priority, lane, weight)
+            priority, lane, weight, session)
         SELECT * FROM unnest(
             task_run, task_step, task_namespace, task_queue, task_kind, task_name, task_ready_at,
             task_worker, task_node, task_poll, task_fence, task_expires_at, task_beat_at, task_progress, task_build,
-            task_priority, task_lane, task_weight
+            task_priority, task_lane, task_weight, task_session
         ) AS t (run) WHERE t.run = ANY (matched)
         ON CONFLICT (run, step) DO UPDATE
         SET queue = excluded.queue, name = excluded.name, ready_at = excluded.ready_at, worker = excluded.worker,

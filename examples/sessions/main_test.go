@@ -1,0 +1,9 @@
+package main
+
+func Example() {
+	main()
+	// Output:
+	// intro.png
+	// talk.png
+	// credits.png
+}
