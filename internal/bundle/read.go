@@ -75,7 +75,7 @@ func (d *document) bundle(signature Signature) (_ *Bundle, err error) {
 		return nil, refuse("history_events.invalid", "%v", err)
 	}
 	if r := b.Rows; r.Number < 1 || r.Seen < 0 || r.Seen > int64(len(b.Events)) || r.Successor != 0 && !b.Closed || b.RunID.Key() <= 0 ||
-		kernel.Profile(r.Profile) > kernel.Receiving || protocol.CheckName("", cmp.Or(r.Build, "none")) != nil {
+		!kernel.Profile(r.Profile).Known() || protocol.CheckName("", cmp.Or(r.Build, "none")) != nil {
 		return nil, refuse("workflow.invalid", "the run's state does not fit its history")
 	}
 	if err := b.checkValues(); err != nil {

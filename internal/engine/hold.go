@@ -27,6 +27,12 @@ type Standing struct {
 	Budget     history.Budget
 	ExpiresAt  history.Time // of the lease, if it goes on
 	Cancelling bool         // whether the workflow no longer wants the activity
+
+	Now          history.Time
+	Recorded     []history.Event // by the call
+	KnownAs      history.RunID   // the run's id, as its worker has it
+	Cancellation *protocol.CancelNotice
+	Attempt      *kernel.LocalAttempt
 }
 
 // Decide ends a workflow task with the commands that its code gave.
@@ -36,27 +42,28 @@ func (n *Namespace) Decide(ctx context.Context, h Hold, commands []protocol.Comm
 	if err != nil {
 		return Standing{}, err
 	}
-	return n.act(ctx, h, kernel.Decide{Lease: h.Lease, Commands: commands}, protocol.ValuesOf(commands)...)
+	return n.Act(ctx, h, kernel.Decide{Lease: h.Lease, Commands: commands}, protocol.ValuesOf(commands)...)
 }
 
 // Finish ends an activity task with what its attempt produced.
 func (n *Namespace) Finish(ctx context.Context, h Hold, result protocol.Result) (Standing, error) {
 	report := &kernel.Report{ReportRequest: protocol.ReportRequest{Lease: h.Lease, Result: result}}
-	return n.act(ctx, h, report, report.Values().All()...)
+	return n.Act(ctx, h, report, report.Values().All()...)
 }
 
 // Extend makes the lease last at least term from now. With no term it only
 // checks the lease.
 func (n *Namespace) Extend(ctx context.Context, h Hold, term time.Duration) (Standing, error) {
-	return n.act(ctx, h, kernel.Renew{Lease: h.Lease, Term: term})
+	return n.Act(ctx, h, kernel.Renew{Lease: h.Lease, Term: term})
 }
 
 // Beat is Extend for an activity, which may report progress.
 func (n *Namespace) Beat(ctx context.Context, h Hold, term time.Duration, progress history.Payload) (Standing, error) {
-	return n.act(ctx, h, kernel.Heartbeat{HeartbeatRequest: protocol.HeartbeatRequest{Lease: h.Lease, Progress: progress}, Term: term})
+	return n.Act(ctx, h, kernel.Heartbeat{HeartbeatRequest: protocol.HeartbeatRequest{Lease: h.Lease, Progress: progress}, Term: term})
 }
 
-func (n *Namespace) act(ctx context.Context, h Hold, in kernel.Input, values ...*history.Payload) (standing Standing, err error) {
+// Act applies an input that is about the task, and whose values are these.
+func (n *Namespace) Act(ctx context.Context, h Hold, in kernel.Input, values ...*history.Payload) (standing Standing, err error) {
 	if err := n.takeIn(ctx, admission.Finishing, values); err != nil {
 		return standing, err
 	}
@@ -69,6 +76,10 @@ func (n *Namespace) act(ctx context.Context, h Hold, in kernel.Input, values ...
 			err = t.apply(in)
 		}
 		standing = Standing{Status: t.state.Run.Status, Seen: t.state.Run.Seen, Budget: t.state.Budget(), Cancelling: t.state.Cancelling(h.Step)}
+		if t.state.Exists() {
+			standing.Now, standing.Recorded, standing.KnownAs = t.now, t.recorded, t.state.KnownAs()
+			standing.Cancellation, standing.Attempt = t.state.CancelNotice(), t.state.LocalAttempt()
+		}
 		if task, _ := t.state.Task(h.Step); t.state.Holds(h.Lease) {
 			standing.ExpiresAt = task.ExpiresAt
 		}

@@ -16,11 +16,12 @@ import (
 // A turn is one caller's exclusive use of an instance.
 type turn struct {
 	*instance
-	engine  *Engine
-	now     history.Time
-	before  kernel.Run
-	opened  bool  // whether this turn made the pending commit, and so must submit it
-	touched []int // steps whose task changed
+	engine   *Engine
+	now      history.Time
+	before   kernel.Run
+	opened   bool            // whether this turn made the pending commit, and so must submit it
+	touched  []int           // steps whose task changed
+	recorded []history.Event // by its last input
 }
 
 // errStale means that a decision rested on a state that was not the stored one.
@@ -160,7 +161,7 @@ func (t *turn) apply(in kernel.Input) error {
 		}
 		t.recent.add(change.Events)
 		t.engine.observe(c, t.state, change)
-		t.touched = append(t.touched, change.Tasks...)
+		t.touched, t.recorded = append(t.touched, change.Tasks...), change.Events
 	}
 	return err
 }

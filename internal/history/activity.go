@@ -43,6 +43,10 @@ type ActivityScheduled struct {
 
 	Placement Placement `cbor:"14,keyasint,omitzero"`
 	Session   *Session  `cbor:"15,keyasint,omitempty"`
+
+	// Only the official SDKs give these.
+	OnCancel CancelPolicy `cbor:"16,keyasint,omitempty"`
+	Prepared bool         `cbor:"17,keyasint,omitempty"` // whether it is local, and its worker asks before each attempt
 }
 
 // ActivityStarted records that an attempt was first handed to a worker.
@@ -105,6 +109,11 @@ func (a *ActivityRef) renderAttempt(p *payloadWriter, attempt int) {
 		p.text("activity_attempt_id", p.run.RunID.AttemptID(a.Step, attempt))
 		p.number("attempt_number", int64(attempt))
 	}
+}
+
+func (e *ActivityScheduled) render(p *payloadWriter) {
+	e.ActivityRef.render(p)
+	p.text("cancellation_policy", string(e.OnCancel))
 }
 
 func (e *ActivityStarted) render(p *payloadWriter) { e.renderAttempt(p, e.Attempt) }

@@ -21,6 +21,8 @@ const (
 	Abandon       ClosePolicy = "abandon"
 	RequestCancel ClosePolicy = "request_cancel"
 	Terminate     ClosePolicy = "terminate"
+	// RequestCancellation is how protocol 1.20 asks for what RequestCancel does here.
+	RequestCancellation ClosePolicy = "request_cancellation"
 )
 
 // A ChildRef opens every event of a step that starts or waits for a workflow.
@@ -48,6 +50,8 @@ type ChildWorkflowScheduled struct {
 	Site    string      `cbor:"12,keyasint,omitempty"`
 	Wakes   bool        `cbor:"13,keyasint,omitempty"` // whether the code is woken by the start
 	Tags    Tags        `cbor:"14,keyasint,omitzero"`
+
+	OnCancel CancelPolicy `cbor:"15,keyasint,omitempty"`
 }
 
 // ChildRunStarted records the first run. It closes the step of a detached start.
@@ -88,6 +92,12 @@ type ParentClosePolicyApplied struct {
 	Reason     string      `cbor:"4,keyasint"`
 }
 
+// ParentClosePolicyFailed follows that if the child turned out not to be there to stop.
+type ParentClosePolicyFailed struct {
+	ParentClosePolicyApplied
+	Error string `cbor:"5,keyasint"`
+}
+
 // JoinRequested records another workflow's wish to be told this one's outcome.
 type JoinRequested struct{ Link }
 
@@ -98,6 +108,7 @@ func (*ChildRunFailed) Type() Type           { return TypeChildRunFailed }
 func (*ChildRunCancelled) Type() Type        { return TypeChildRunCancelled }
 func (*ChildRunTerminated) Type() Type       { return TypeChildRunTerminated }
 func (*ParentClosePolicyApplied) Type() Type { return TypeParentClosePolicyApplied }
+func (*ParentClosePolicyFailed) Type() Type  { return TypeParentClosePolicyFailed }
 func (*JoinRequested) Type() Type            { return TypeJoinRequested }
 
 func (e *ChildWorkflowScheduled) bulk() int {
@@ -115,7 +126,11 @@ func (c *ChildRef) renderRun(p *payloadWriter, run ChildRun, status string) {
 	p.text("child_workflow_type", c.Workflow)
 	p.text("child_workflow_class", c.Workflow)
 	p.text("child_workflow_instance_id", c.WorkflowID)
-	p.text("child_workflow_run_id", run.RunID.Text())
+	if p.forWorker && c.Groups.inSelection() { // which knows a member by this, from its first event to its last
+		p.text("child_workflow_run_id", p.run.RunID.StepID(c.Step))
+	} else {
+		p.text("child_workflow_run_id", run.RunID.Text())
+	}
 	if run.Number > 0 {
 		p.number("child_run_number", int64(run.Number))
 	}
@@ -126,6 +141,7 @@ func (c *ChildRef) renderRun(p *payloadWriter, run ChildRun, status string) {
 func (e *ChildWorkflowScheduled) render(p *payloadWriter) {
 	e.renderRun(p, ChildRun{}, "")
 	p.text("parent_close_policy", string(e.OnClose))
+	p.text("cancellation_policy", string(e.OnCancel))
 }
 
 func (e *ChildRunStarted) render(p *payloadWriter) { e.renderRun(p, e.ChildRun, "pending") }
@@ -157,6 +173,11 @@ func (e *ParentClosePolicyApplied) render(p *payloadWriter) {
 	p.text("child_run_id", e.RunID.Text())
 	p.text("policy", string(e.Policy))
 	p.text("reason", e.Reason)
+}
+
+func (e *ParentClosePolicyFailed) render(p *payloadWriter) {
+	e.ParentClosePolicyApplied.render(p)
+	p.text("error", e.Error)
 }
 
 func (e *JoinRequested) render(p *payloadWriter) {

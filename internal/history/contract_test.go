@@ -91,6 +91,7 @@ var contractKeys = map[string]string{
 	"ChildRunCancelled":        closedChildKeys + causeKeys,
 	"ChildRunTerminated":       closedChildKeys + causeKeys,
 	"ParentClosePolicyApplied": "child_instance_id child_run_id policy reason",
+	"ParentClosePolicyFailed":  "child_instance_id child_run_id policy reason error",
 
 	"ConditionWaitOpened":    conditionKeys,
 	"ConditionWaitSatisfied": conditionKeys + "timer_id workflow_signal_id signal_name signal_wait_id",
@@ -141,7 +142,7 @@ var laterKeys = map[string]string{
 	"ConditionWaitTimedOut":    occurrenceKey,
 	"SearchAttributesUpserted": "attribute_types",
 
-	"ActivityScheduled":      selectKeys,
+	"ActivityScheduled":      selectKeys + "cancellation_policy",
 	"ActivityStarted":        selectKeys,
 	"ActivityCompleted":      selectKeys,
 	"ActivityFailed":         selectKeys,
@@ -153,7 +154,7 @@ var laterKeys = map[string]string{
 	"TimerFired":     selectKeys + groupKeys + occurrenceKey,
 	"TimerCancelled": selectKeys + groupKeys + occurrenceKey,
 
-	"ChildWorkflowScheduled": selectKeys,
+	"ChildWorkflowScheduled": selectKeys + "cancellation_policy",
 	"ChildRunStarted":        selectKeys,
 	"ChildRunCompleted":      selectKeys,
 	"ChildRunFailed":         selectKeys,
@@ -163,7 +164,8 @@ var laterKeys = map[string]string{
 	"SelectionResolved": selectedKeys + `selection_group_base_sequence selection_group_size outcome
 		resolution_event_id resolution_event_type`,
 	"SelectionOperationCancelled":      selectedKeys,
-	"CooperativeCancellationRequested": identityKeys + "command_type reason cleanup_deadline_at",
+	"CooperativeCancellationRequested": identityKeys + "command_type reason cleanup_deadline_at cancellation",
+	"CooperativeCancellationDelivered": identityKeys + "sequence sequence_span call_kind operation_sequence operation_sequence_span",
 }
 
 // ownKeys holds the events that only Perdure has.

@@ -109,6 +109,9 @@ const (
 	TypeServiceCallCompleted Type = 75
 	TypeServiceCallFailed    Type = 76
 	TypeServiceCallCancelled Type = 77
+
+	TypeCooperativeCancellationDelivered Type = 78
+	TypeParentClosePolicyFailed          Type = 79
 )
 
 var types = [...]struct {
@@ -197,6 +200,9 @@ var types = [...]struct {
 	TypeServiceCallCompleted: {"ServiceCallCompleted", newBody[ServiceCallCompleted]},
 	TypeServiceCallFailed:    {"ServiceCallFailed", newBody[ServiceCallFailed]},
 	TypeServiceCallCancelled: {"ServiceCallCancelled", newBody[ServiceCallCancelled]},
+
+	TypeCooperativeCancellationDelivered: {"CooperativeCancellationDelivered", newBody[CooperativeCancellationDelivered]},
+	TypeParentClosePolicyFailed:          {"ParentClosePolicyFailed", newBody[ParentClosePolicyFailed]},
 }
 
 func newBody[T any, P interface {

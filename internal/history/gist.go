@@ -8,7 +8,7 @@ import (
 )
 
 // routine matches the keys that repeat another, or that only a program needs.
-var routine = regexp.MustCompile(`(_id|_class|_codec)$|^(exception|service_call|local_activity|source_kind|command_type|closed_reason|fired_at|cancelled_at)$`)
+var routine = regexp.MustCompile(`(_id|_class|_codec)$|^(exception|service_call|cancellation|local_activity|source_kind|command_type|closed_reason|fired_at|cancelled_at)$`)
 
 // Gist returns the public payload as one line for a person: values as JSON, and
 // no routine keys. Its form may change.

@@ -1,5 +1,7 @@
 package history
 
+import "slices"
+
 // Groups are the parallel groups that an official worker put a step in, outermost
 // first. Go code needs none.
 type Groups []Group
@@ -43,6 +45,10 @@ type SelectionOperationCancelled struct{ Selected }
 func (*SelectionResolved) Type() Type           { return TypeSelectionResolved }
 func (*SelectionOperationCancelled) Type() Type { return TypeSelectionOperationCancelled }
 
+func (groups Groups) inSelection() bool {
+	return slices.ContainsFunc(groups, func(g Group) bool { return g.Member != nil })
+}
+
 func (groups Groups) render(p *payloadWriter, step int) {
 	if len(groups) == 0 {
 		return
@@ -80,11 +86,14 @@ func (m *Member) render(p *payloadWriter, prefix string) {
 
 func (s *Selected) render(p *payloadWriter) {
 	p.text("selection_group_id", s.Group.ID)
+	identity := s.Identity
 	if m := s.Group.Member; m != nil {
 		m.render(p, "")
-		p.text("operation_kind", m.Kind)
+		if p.text("operation_kind", m.Kind); p.forWorker && m.Kind != "group" {
+			identity = p.run.RunID.StepID(m.Base)
+		}
 	}
-	p.text("operation_identity", s.Identity)
+	p.text("operation_identity", identity)
 }
 
 func (e *SelectionResolved) render(p *payloadWriter) {

@@ -30,14 +30,21 @@ func (e Event) InlinedPayload(run Run, load func(Reference) Payload) json.RawMes
 	return p.render()
 }
 
+// WorkerPayload is [Event.InlinedPayload] for replay by an official worker.
+func (e Event) WorkerPayload(run Run, load func(Reference) Payload) json.RawMessage {
+	p := payloadWriter{run: run, event: e, load: load, forWorker: true}
+	return p.render()
+}
+
 // A payloadWriter leaves out empty text and keeps zero numbers, as the official
 // SDKs require. Struct tags cannot say that as plainly.
 type payloadWriter struct {
-	run      Run
-	event    Event
-	readable bool // whether values are written as plain JSON
-	load     func(Reference) Payload
-	json     []byte
+	run       Run
+	event     Event
+	readable  bool // whether values are written as plain JSON
+	forWorker bool
+	load      func(Reference) Payload
+	json      []byte
 }
 
 func (p *payloadWriter) render() []byte {

@@ -20,6 +20,7 @@ type activity struct {
 	progress               string // from the attempts before
 	hasBeaten              bool   // whether this attempt has sent a heartbeat
 	cancelling             bool
+	cleansUp               bool // whether it came after a cancellation was delivered
 }
 
 func (t *transition) scheduleActivity(c *protocol.ScheduleActivity) {
@@ -37,7 +38,9 @@ func (t *transition) scheduleActivity(c *protocol.ScheduleActivity) {
 
 // beginAttempt offers the next attempt. A Step's belongs to the workflow task.
 func (t *transition) beginAttempt(a *activity) {
-	if a.Local {
+	if a.Prepared {
+		t.deadlines.remove(a.Step) // it is now due, and starts when its worker asks
+	} else if a.Local {
 		t.startAttempt(a)
 	} else {
 		t.putTask(Task{Step: a.Step, Name: a.Name, Queue: a.Queue, ReadyAt: t.now, Progress: a.progress})

@@ -40,7 +40,7 @@ func (s *State) aboutCall(c call) Message {
 
 func (t *transition) cancelCall(c call) {
 	m := t.aboutCall(c)
-	m.Stop = &StopOrder{history.RequestCancel, "its caller cancelled it", t.cancelBy()}
+	m.Stop = &StopOrder{How: history.RequestCancel, Reason: "its caller cancelled it", By: t.cancelBy()}
 	t.Sent = append(t.Sent, m)
 }
 

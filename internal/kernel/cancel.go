@@ -21,8 +21,8 @@ func (in Cancel) apply(t *transition) error {
 	if err := t.requireOpen(); err != nil {
 		return err
 	}
-	if t.Run.Profile != Native {
-		return protocol.Unsupported.Errorf("workflow %q is not run by Go code, so it can only be closed at once", t.Run.WorkflowID)
+	if !t.Run.Profile.cleansUp() {
+		return protocol.Unsupported.Errorf("the worker of workflow %q cannot cancel cooperatively, so the run can only be closed at once", t.Run.WorkflowID)
 	}
 	t.requestCancel(history.Cancellation{Reason: in.Reason, Source: history.ByClient}, cmp.Or(in.Cleanup, protocol.DefaultCleanup), in.By)
 	return nil
@@ -45,9 +45,10 @@ func (t *transition) requestCancel(why history.Cancellation, cleanup time.Durati
 	if t.cancellation.Body != nil {
 		return
 	}
-	t.fireDeadlines()
-	t.releaseInbox()
-	t.record(&history.CooperativeCancellationRequested{Cancellation: why, Deadline: t.now.Add(cleanup), By: by})
+	if t.fireDeadlines(); t.Run.Profile == Native {
+		t.releaseInbox()
+	}
+	t.record(&history.CooperativeCancellationRequested{Cancellation: why, Deadline: t.now.Add(cleanup), By: by, KnownAs: knownAs(t.Run.Profile, t.started)})
 	t.requeueAll(Task.isHeld)  // it ends any pause, or the code could not clean up in time
 	if t.started.Call != nil { // its handler may yet have a result
 		t.cancelStep(&protocol.CancelStep{StepCancelRequested: history.StepCancelRequested{Step: t.lastStep + 1, Target: 1}})
@@ -79,7 +80,7 @@ func (t *transition) cancelStep(c *protocol.CancelStep) {
 	case t.calls[c.Target].Step != 0:
 		t.cancelCall(t.calls[c.Target])
 	default:
-		t.stopChild(c.Target, history.RequestCancel, "its parent cancelled it")
+		t.stopChild(c.Target, cancelledByParent)
 	}
 }
 
@@ -97,6 +98,8 @@ func (s *State) stepCancelled(step int) {
 	}
 	if c, open := s.children[step]; open && c.Relation == history.Joined {
 		delete(s.children, step)
+	} else if c.cancelling = true; open {
+		s.children[step] = c
 	}
 	delete(s.waits, step)
 	delete(s.conditions, step)

@@ -14,6 +14,8 @@ type child struct {
 	history.ChildRef
 	history.ChildRun // once it has started
 	onClose          history.ClosePolicy
+	onCancel         history.CancelPolicy
+	cancelling       bool
 	wakes            bool
 	index            int // in the family
 }
@@ -75,10 +77,13 @@ func (t *transition) closeChild(c child, report ClosedReport) {
 	}
 }
 
+var cancelledByParent = StopOrder{How: history.RequestCancel, Reason: "its parent cancelled it"}
+
 // stopChild does nothing unless the step is an open child.
-func (t *transition) stopChild(step int, how history.ClosePolicy, reason string) {
+func (t *transition) stopChild(step int, order StopOrder) {
 	if c, open := t.children[step]; open && c.Relation == history.Child {
-		t.Sent = append(t.Sent, Message{To: c.WorkflowID, Link: t.link(step), Stop: &StopOrder{how, reason, t.cancelBy()}})
+		order.By = t.cancelBy()
+		t.Sent = append(t.Sent, Message{To: c.WorkflowID, Link: t.link(step), Stop: &order})
 	}
 }
 
@@ -87,7 +92,7 @@ func (t *transition) applyClosePolicies(status protocol.Status) (applied []histo
 	reason := "its parent closed as " + string(status)
 	for _, step := range slices.Sorted(maps.Keys(t.children)) {
 		if c := t.children[step]; c.Relation == history.Child && c.onClose != history.Abandon {
-			t.stopChild(step, c.onClose, reason)
+			t.stopChild(step, StopOrder{How: c.onClose, Reason: reason, OnClose: true})
 			applied = append(applied, &history.ParentClosePolicyApplied{WorkflowID: c.WorkflowID, RunID: c.RunID, Policy: c.onClose, Reason: reason})
 		}
 	}
@@ -95,7 +100,7 @@ func (t *transition) applyClosePolicies(status protocol.Status) (applied []histo
 }
 
 func (s *State) childScheduled(e *history.ChildWorkflowScheduled) {
-	put(&s.children, e.Step, child{ChildRef: e.ChildRef, onClose: e.OnClose, wakes: e.Wakes, index: len(s.family)})
+	put(&s.children, e.Step, child{ChildRef: e.ChildRef, onClose: e.OnClose, onCancel: e.OnCancel, wakes: e.Wakes, index: len(s.family)})
 	if e.Relation != history.Joined {
 		s.family = append(s.family, protocol.Child{RunRef: protocol.RunRef{WorkflowID: e.WorkflowID}, Step: e.Step, Workflow: e.Workflow, Status: protocol.Running})
 	}

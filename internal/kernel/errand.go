@@ -14,7 +14,7 @@ import (
 
 // hasErrand reports whether such code needs a task, whatever news there is.
 func (s *State) hasErrand() bool {
-	return s.Run.Profile != Native && (len(s.updates) > 0 || s.mayWake() && (s.lastUpdateEnd > s.Run.Seen || s.signalDue() != nil))
+	return s.Run.Profile != Native && (len(s.updates) > 0 || s.mayWake() && (s.lastUpdateEnd > s.Run.Seen || s.signalDue() != nil || s.attemptDue()))
 }
 
 // chooseUpdate returns the id of the update that the task is for, if it is for one. The
@@ -51,7 +51,7 @@ func (s *State) briefing() *protocol.Briefing {
 	if s.Run.Profile == Native {
 		return nil
 	}
-	b := &protocol.Briefing{Budget: s.budget}
+	b := &protocol.Briefing{Budget: s.budget, Cancellation: s.CancelNotice()}
 	if u, ok := s.updates[s.tasks[workflowStep].Progress]; ok {
 		b.Update, b.Validate = u.UpdateCall, !u.accepted
 	} else if due := s.signalDue(); due != nil {
@@ -163,7 +163,9 @@ func (s *State) reopens(command protocol.Command) bool {
 	case *protocol.OpenConditionWait:
 		for _, wait := range s.conditions {
 			sameTimeout := c.Deadline == nil && wait.Deadline == 0 || c.Deadline != nil && wait.Deadline == c.Deadline.From(wait.openedAt)
-			if wait.Condition == c.Condition && (wait.Occurrence != "" || sameTimeout && (s.Run.Profile != Stepwise || s.lastMessage < wait.position)) {
+			if s.Run.Profile.has(Singly) && max(s.lastMessage, s.lastUpdateEnd) > wait.position {
+				return false
+			} else if wait.Condition == c.Condition && (wait.Occurrence != "" || sameTimeout && (s.Run.Profile != Stepwise || s.lastMessage < wait.position)) {
 				return true
 			}
 		}

@@ -44,6 +44,8 @@ type folded struct {
 	failures     map[int]history.FailureHandled // by step, as each would be recorded
 	groups       map[groupKey]int               // how many steps of each have yet to succeed
 	cancellation history.Event                  // the cooperative request, if there has been one
+	delivery     history.Event                  // of that, to an official worker's code
+	prepared     int                            // the step of the prepared local activity that is open
 
 	pause         *history.WorkflowPaused
 	fork          *history.ForkStarted
@@ -61,7 +63,7 @@ func (s *State) fold(e history.Event) {
 		s.lastStep = step
 		s.groupsOpened(step, groups)
 	}
-	if ending := history.Ends(e.Body); ending.Step != 0 && s.groupsAdvanced(ending) {
+	if ending := history.Ends(e.Body); ending.Step != 0 && (s.groupsAdvanced(ending) || s.cancellation.Body != nil && s.delivery.Body == nil) {
 		s.lastNews = e.Seq
 	}
 	switch body := e.Body.(type) {
@@ -81,6 +83,8 @@ func (s *State) fold(e history.Event) {
 
 	case *history.CooperativeCancellationRequested:
 		s.cancellation, s.pause, s.lastNews = e, nil, e.Seq
+	case *history.CooperativeCancellationDelivered:
+		s.delivered(e, body)
 	case intervention:
 		s.foldIntervention(e)
 	case *history.JoinRequested:
@@ -97,14 +101,17 @@ func (s *State) fold(e history.Event) {
 		s.lastNews = e.Seq
 
 	case *history.ActivityScheduled:
-		put(&s.activities, body.Step, &activity{ActivityScheduled: body, scheduledAt: e.Time})
+		put(&s.activities, body.Step, &activity{ActivityScheduled: body, scheduledAt: e.Time, cleansUp: s.delivery.Body != nil})
+		if body.Prepared {
+			s.prepared = body.Step
+		}
 		s.payloadBytes += len(body.Input)
 		if s.countTopic(body.Topic, 1); !body.Local {
 			s.queuedActivities++
 		}
 	case *history.ActivityStarted:
 		s.attemptStarted(s.activities[body.Step], body.Attempt, e.Time)
-		if body.Local && body.Attempt > 1 { // the first started without being told to
+		if body.Local && body.Attempt > 1 && body.Step != s.prepared { // the first started without being told to
 			s.lastNews = e.Seq
 		}
 	case *history.ActivityRetryScheduled:

@@ -111,9 +111,13 @@ func (f *Fork) copyInto(t *transition, id history.RunID) {
 		started.Parent, started.RequestID = nil, ""
 	}
 	t.makeWay(id, &started, "")
+	alias := knownAs(f.original.Profile, &started)
 	for i, e := range f.kept {
 		if request, ok := e.Body.(*history.CooperativeCancellationRequested); ok {
-			e.Body = &history.CooperativeCancellationRequested{Cancellation: request.Cancellation, Deadline: t.now.Add(request.Deadline.Sub(e.Time)), By: request.By}
+			e.Body = &history.CooperativeCancellationRequested{Cancellation: request.Cancellation, Deadline: t.now.Add(request.Deadline.Sub(e.Time)), By: request.By, KnownAs: alias}
+		} else if delivery, ok := e.Body.(*history.CooperativeCancellationDelivered); ok {
+			delivery = new(*delivery)
+			delivery.KnownAs, e.Body = alias, delivery
 		} else if i == 0 {
 			e.Body = &started
 		}
@@ -147,6 +151,8 @@ func (t *transition) restartOpenSteps(events []history.Event) {
 	for _, step := range slices.Sorted(maps.Keys(t.activities)) {
 		if a := t.activities[step]; a.cancelling {
 			t.cancelActivity(a)
+		} else if a.Prepared { // or its worker would take the copied attempt for one that is under way
+			t.record(&history.ActivityRetryScheduled{ActivityRef: a.ActivityRef, Attempt: a.attempt, Failure: lostAttempt, RetryAt: t.now})
 		} else {
 			t.beginAttempt(a)
 		}

@@ -105,10 +105,10 @@ func (t *transition) cancelMember(c *CancelMember) {
 		return
 	}
 	t.record(&history.SelectionOperationCancelled{Selected: c.Selected})
-	why := history.Cancellation{Reason: "its parent cancelled it", Source: history.ByParent}
+	why := history.Cancellation{Reason: cancelledByParent.Reason, Source: history.ByParent}
 	for step := m.Base; step < m.Base+m.Size; step++ {
 		if child, open := t.children[step]; open {
-			t.stopChild(step, history.RequestCancel, why.Reason)
+			t.stopChild(step, cancelledByParent)
 			t.closeChild(child, ClosedReport{ChildRun: child.ChildRun, Status: protocol.Cancelled, Failure: why.Failure()})
 		} else if a := t.activities[step]; a != nil {
 			t.cancelActivity(a)

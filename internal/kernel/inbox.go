@@ -11,7 +11,8 @@ import (
 // by that task, and one that precedes an update's outcome to have come before it.
 func (s *State) holdsBackNews() bool {
 	task := s.tasks[workflowStep]
-	return s.Run.Profile != Native && (task != nil && task.Leased() || len(s.updates) > 0)
+	return s.Run.Profile != Native && (task != nil && task.Leased() || len(s.updates) > 0) ||
+		s.Run.Profile.has(Singly) && len(s.conditions) > 0 && s.lastMessage > s.Run.Seen
 }
 
 // deliver records a message, or keeps it until the code may be shown it.

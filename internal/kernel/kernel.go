@@ -97,6 +97,7 @@ func (t *transition) copy(e history.Event) {
 // settle keeps the promise that an open run always has something to wake it.
 func (t *transition) settle() {
 	t.closeHost()
+	t.settleLostAttempt()
 	t.admitInbox()
 	if t.Open() && t.tasks[workflowStep] == nil && t.needsWorkflowTask() && !t.isDelayed(t.now) && !t.parkIfTooLong() {
 		t.offerWorkflowTask()

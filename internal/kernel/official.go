@@ -9,7 +9,7 @@ import (
 )
 
 // Profile is how a worker runs workflow code. What the official SDKs need and
-// Go workers do not is in this file, errand.go, inbox.go, group.go and local.go.
+// Go workers do not is in this file, errand.go, inbox.go, group.go, local.go, delivery.go and prepared.go.
 //
 // An official worker is shown the whole history once for each task, replays it,
 // and answers with one batch of commands that carry no step numbers.
@@ -28,8 +28,24 @@ const (
 	Receiving
 )
 
+// These may be added to Official.
+const (
+	// Singly is for workers that, on replay, give a condition wait only the first message that follows it.
+	// They are given one for each task, and a wait that they open again is a new one.
+	Singly Profile = 4 << iota
+	// Cooperative is for workers whose code can be asked to cancel.
+	Cooperative
+)
+
+// Known reports whether it is one of these.
+func (p Profile) Known() bool { return p <= Receiving || p&^(Singly|Cooperative) == Official }
+
+func (p Profile) has(trait Profile) bool { return p&trait != 0 }
+
+func (p Profile) cleansUp() bool { return p == Native || p.has(Cooperative) }
+
 // readsAllSignals reports whether the code has handled every signal that it was shown.
-func (p Profile) readsAllSignals() bool { return p == Official || p == Stepwise }
+func (p Profile) readsAllSignals() bool { return p&^(Singly|Cooperative) == Official || p == Stepwise }
 
 // adopt notes what kind of worker was granted the workflow task.
 func (t *transition) adopt(task *Task, terms Terms) {
@@ -45,7 +61,7 @@ func (t *transition) adopt(task *Task, terms Terms) {
 
 func (s *State) mayWake() bool {
 	if s.Run.Profile != Stepwise {
-		return true
+		return !s.backsOff() || s.awaitsDelivery()
 	}
 	for _, timer := range s.timers {
 		if !timer.IsTimeout() {
@@ -77,10 +93,12 @@ func (in Decide) apply(t *transition) error {
 	if id := t.tasks[workflowStep].Progress; id != "" {
 		commands = t.answerUpdate(id, commands)
 	} else {
-		commands = t.closeWaits(t.putOffCompletion(commands))
+		commands = t.closeWaits(t.putOffCompletion(t.underCancellation(t.requireResumed(commands))))
 	}
 	if ended := t.execute(commands); !ended {
-		t.removeTask(workflowStep)
+		if t.removeTask(workflowStep); len(commands) > 0 && t.awaitsDelivery() { // the code has yet to reach the call that it interrupts
+			t.offerWorkflowTask()
+		}
 		t.suspendTimeouts()
 		if held := t.inbox.events; len(held) == 0 || held[0].Time >= t.deadlines.next() { // or else a message came in time
 			t.fireDeadlines()

@@ -37,6 +37,8 @@ type Message struct {
 	From string     `cbor:"12,keyasint,omitempty"`
 	Call *CallOrder `cbor:"13,keyasint,omitempty"`
 
+	Unstopped *history.ParentClosePolicyFailed `cbor:"14,keyasint,omitempty"`
+
 	Door Door `cbor:"-"` // for a Send
 }
 
@@ -46,6 +48,8 @@ type StopOrder struct {
 	Reason string              `cbor:"2,keyasint"`
 	// By is the end of the parent's own time to clean up, which the child shares.
 	By history.Time `cbor:"3,keyasint,omitempty"`
+	// OnClose says that it is the parent's policy, so that the parent is told if it fails.
+	OnClose bool `cbor:"4,keyasint,omitempty"`
 }
 
 // A ClosedReport is an outcome, for a step that waits for it.
@@ -83,8 +87,10 @@ func (m Message) apply(t *transition) error {
 			t.record(m.Delivered)
 		}
 	case m.Stop != nil:
-		if t.Open() && t.started.Parent != nil && t.started.Parent.WorkflowID == m.Link.WorkflowID && t.reportsTo(m.Link) {
-			t.obey(*m.Stop)
+		t.takeStop(m.Link, *m.Stop)
+	case m.Unstopped != nil:
+		if t.Run.ID == m.Link.RunID && !t.archived {
+			t.record(m.Unstopped)
 		}
 	default:
 		if c, open := t.children[m.Link.Step]; open && t.Run.ID == m.Link.RunID {
@@ -158,12 +164,28 @@ func (t *transition) report(link history.Link) {
 	t.reply(link, Message{Closed: &ClosedReport{ChildRun: t.asChild(), Status: outcome.Status, Result: outcome.Result, Failure: outcome.Failure}})
 }
 
+func (t *transition) takeStop(parent history.Link, order StopOrder) {
+	own := t.Exists() && t.started.Parent != nil && t.started.Parent.WorkflowID == parent.WorkflowID && t.reportsTo(parent)
+	failed := &history.ParentClosePolicyFailed{
+		ParentClosePolicyApplied: history.ParentClosePolicyApplied{WorkflowID: t.Run.WorkflowID, Policy: order.How, Reason: order.Reason},
+		Error:                    "the id is not that of this run's child",
+	}
+	if own {
+		failed.RunID, failed.Error = t.Run.ID, "the child had already closed as "+string(t.Run.Status)
+	}
+	if own && t.Open() {
+		t.obey(order)
+	} else if order.OnClose {
+		t.reply(parent, Message{Unstopped: failed})
+	}
+}
+
 func (t *transition) obey(order StopOrder) {
 	why := history.Cancellation{Reason: order.Reason, Source: history.ByParent}
 	switch {
 	case order.How == history.Terminate:
 		t.stop(protocol.Terminated, why.Source, history.StopRequest{Reason: why.Reason})
-	case t.Run.Profile == Native:
+	case t.Run.Profile.cleansUp():
 		t.requestCancel(why, max(protocol.DefaultCleanup, order.By.Sub(t.now)), "")
 	default:
 		t.stop(protocol.Cancelled, why.Source, history.StopRequest{Reason: why.Reason})

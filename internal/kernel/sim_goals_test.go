@@ -11,6 +11,7 @@ import (
 // beyondOneInstance are the events of a copy from one instance to another, and of a schedule. A seed has neither.
 var beyondOneInstance = []history.Type{
 	history.TypeServiceCallStarted, history.TypeServiceCallCompleted, history.TypeServiceCallFailed, history.TypeServiceCallCancelled,
+	history.TypeCooperativeCancellationDelivered, history.TypeParentClosePolicyFailed,
 	history.TypeWorkflowImported, history.TypeWorkflowForked, history.TypeForkStarted,
 	history.TypeScheduleCreated, history.TypeSchedulePaused, history.TypeScheduleResumed, history.TypeScheduleUpdated,
 	history.TypeScheduleTriggered, history.TypeScheduleTriggerSkipped, history.TypeScheduleDeleted,

@@ -64,7 +64,7 @@ func (s *sim) callFromOutside() {
 		if parent := s.ledger.started.Parent; parent != nil && !s.oneIn(3) {
 			m.Link = *parent
 		}
-		m.Stop = &StopOrder{pick(s, history.RequestCancel, history.RequestCancel, history.Terminate), "enough", 0}
+		m.Stop = &StopOrder{How: pick(s, history.RequestCancel, history.RequestCancel, history.Terminate), Reason: "enough", By: 0}
 	} else {
 		m.Start = &history.ChildWorkflowScheduled{Queue: "default", Input: text(pick(s, "a", "a", "b")), Terms: s.terms()}
 		m.Start.Workflow, m.Start.Relation = "order", pick(s, history.Child, history.Child, history.Detached, history.Joined)

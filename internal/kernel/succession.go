@@ -63,8 +63,10 @@ func (t *transition) handOver(status protocol.Status, outcome history.Body, id h
 	for _, link := range joiners {
 		t.record(&history.JoinRequested{Link: link})
 	}
-	if cancellation != nil {
-		t.record(cancellation)
+	if request, ok := cancellation.(*history.CooperativeCancellationRequested); ok {
+		carried := *request
+		carried.KnownAs = history.RunID{}
+		t.record(&carried)
 	}
 	if pause != nil {
 		t.record(pause)

@@ -158,7 +158,7 @@ func (*CancelWorkflow) Check() error { return nil }
 func (c *StartChild) Check() error {
 	err := cmp.Or(CheckName("workflow name", c.Workflow), checkOptionalName("queue", c.Queue), checkTerms(c.Terms), CheckTags(c.Tags), checkText("a site", c.Site))
 	switch {
-	case c.Relation > history.Joined || !slices.Contains([]history.ClosePolicy{"", history.Abandon, history.RequestCancel, history.Terminate}, c.OnClose):
+	case c.Relation > history.Joined || !slices.Contains([]history.ClosePolicy{"", history.Abandon, history.RequestCancel, history.RequestCancellation, history.Terminate}, c.OnClose):
 		return Invalid.Errorf("a child needs a known relation and parent-close policy, not %.40q", c.OnClose)
 	case c.Relation == history.Joined:
 		return cmp.Or(err, CheckName("workflow id", c.WorkflowID))

@@ -63,10 +63,19 @@ func (t Task) KeyRun() history.RunID { return cmp.Or(t.Ancestor, t.RunID) }
 
 // A Briefing is what an official worker's workflow task is about.
 type Briefing struct {
-	Budget   history.Budget
-	Update   *history.UpdateCall     // if the task is for that alone
-	Validate bool                    // whether it is to be validated, not applied
-	Signal   *history.SignalReceived // for the wait that is open
+	Budget       history.Budget
+	Update       *history.UpdateCall     // if the task is for that alone
+	Validate     bool                    // whether it is to be validated, not applied
+	Signal       *history.SignalReceived // for the wait that is open
+	Cancellation *CancelNotice
+}
+
+// A CancelNotice is a run's cooperative request, as an official worker is told of it.
+type CancelNotice struct {
+	ID        string
+	Request   history.Event
+	Deadline  history.Time
+	Delivered int64 // the position of that event, or zero
 }
 
 // PollRequest asks for tasks of one kind.

@@ -83,6 +83,11 @@ func (d *Dispatcher) Reserve(key store.Line, preferred string) *Poller {
 	if p := d.regulars[workerKey{key.Namespace, preferred}]; p != nil && slices.Contains(p.lines, l) && p.serves(l) && p.reserve(now) {
 		return p
 	}
+	for _, p := range l.pollers {
+		if p.Terms.Profile != kernel.Native && p.Terms.Holder.Worker == preferred && p.serves(l) && p.reserve(now) { // it may have the history cached
+			return p
+		}
+	}
 	for range l.pollers {
 		l.turn = (l.turn + 1) % len(l.pollers)
 		if p := l.pollers[l.turn]; p.serves(l) && p.reserve(now) {

@@ -30,6 +30,7 @@ type API struct {
 	engine    *engine.Engine
 	config    Config
 	throttles sync.Map // by namespace
+	sticky    stickyClaims
 	metrics   http.Handler
 	draining  context.Context
 	// Drain ends every long poll.
@@ -42,7 +43,7 @@ func New(e *engine.Engine, config Config) (*API, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	a := &API{mux: http.NewServeMux(), engine: e, config: config, metrics: metricsOf(e)}
+	a := &API{mux: http.NewServeMux(), engine: e, config: config, metrics: metricsOf(e), sticky: newStickyClaims()}
 	a.draining, a.Drain = context.WithCancel(context.Background())
 
 	compress, err := gzhttp.NewWrapper(gzhttp.MinSize(compressFrom), gzhttp.EnableZstd(false), gzhttp.CompressionLevel(1))

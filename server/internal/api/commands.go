@@ -114,14 +114,10 @@ type cancellationRequest struct {
 
 type cancellationReply struct {
 	commandReply
-	Accepted  bool   `json:"accepted"`
-	Duplicate bool   `json:"duplicate"`
-	RunStatus string `json:"run_status"`
-	Request   struct {
-		ID          string   `json:"request_id"`
-		RequestedAt optional `json:"requested_at"`
-		Deadline    optional `json:"cleanup_deadline_at"`
-	} `json:"cancellation_request"`
+	Accepted  bool        `json:"accepted"`
+	Duplicate bool        `json:"duplicate"`
+	RunStatus string      `json:"run_status"`
+	Request   observation `json:"cancellation_request"`
 }
 
 func requestCancellation(c *call, in *cancellationRequest) (out cancellationReply, err error) {
@@ -141,6 +137,6 @@ func requestCancellation(c *call, in *cancellationRequest) (out cancellationRepl
 		c.status = http.StatusAccepted
 	}
 	out = cancellationReply{commandReply: c.accepted(reply.RunID, "cancellation_requested"), Accepted: true, Duplicate: reply.Repeated, RunStatus: wireStatus(reply.Status)}
-	out.Request.ID, out.Request.RequestedAt, out.Request.Deadline = reply.RunID.EventID(reply.Event), timeOf(reply.RequestedAt), timeOf(reply.Deadline)
+	out.Request = observation{reply.RunID.EventID(reply.Event), timeOf(reply.RequestedAt), timeOf(reply.Deadline), wholeHistory}
 	return out, nil
 }

@@ -15,6 +15,7 @@ import (
 const (
 	completionHeader = "X-Durable-Workflow-Payload-Completion"
 	completionSchema = "durable-workflow.v2.payload-completion-context.v1"
+	preparedSchema   = "durable-workflow.v2.payload-completion-context.v2"
 	maxCompletion    = 4096
 )
 
@@ -23,14 +24,42 @@ var completionSlots = map[string]*regexp.Regexp{
 	"activity complete": regexp.MustCompile(`^\["result"]$`),
 	"activity fail":     regexp.MustCompile(`^\["failure","details"]$`),
 	"query complete":    regexp.MustCompile(`^\["result_envelope"]$`),
-	"workflow complete": regexp.MustCompile(`^\["commands",\d{1,4},` +
-		`("arguments"|"result"|"entries"|"request_payload"|"exception","details"|"workflow_stream","items",\d{1,4},"payload")]$`),
+	"workflow complete": commandSlots,
+
+	"workflow local_activity_checkpoint": commandSlots,
+	"workflow local_activity_prepare":    regexp.MustCompile(`^\["descriptor","arguments"]$`),
+	"workflow local_activity_outcome":    regexp.MustCompile(`^\["report","result"]$`),
+}
+
+var commandSlots = regexp.MustCompile(`^\["commands",\d{1,4},` +
+	`("arguments"|"result"|"entries"|"request_payload"|"exception","details"|"workflow_stream","items",\d{1,4},"payload")]$`)
+
+// A preparedScope tells apart the requests of one kind that a workflow task makes. Only version 2 has it.
+type preparedScope struct {
+	Step       uint32 `json:"sequence"`
+	Attempt    string `json:"activity_attempt_id"`
+	Checkpoint string `json:"checkpoint_id"`
+}
+
+// of returns the one key that an operation has, and whether there is just that.
+func (s preparedScope) of(schema, operation string) (key string, exact bool) {
+	switch operation {
+	case "local_activity_prepare":
+		key, exact = strconv.Itoa(int(s.Step)), s.Step > 0 && s == preparedScope{Step: s.Step}
+	case "local_activity_outcome":
+		key, exact = s.Attempt, s == preparedScope{Attempt: s.Attempt}
+	case "local_activity_checkpoint":
+		key, exact = s.Checkpoint, s == preparedScope{Checkpoint: s.Checkpoint}
+	default:
+		return "", schema == completionSchema && s == preparedScope{}
+	}
+	return " " + operation + " " + key, exact && schema == preparedSchema && protocol.CheckName("", key) == nil
 }
 
 // An activity's attempt is named, and any other's is counted.
 var attemptID, attemptNumber = regexp.MustCompile(`^".+"$`), regexp.MustCompile(`^[1-9]\d*$`)
 
-var errCompletion = payloadRefusal(payload.CompletionInvalid, completionHeader+" is not a "+completionSchema)
+var errCompletion = payloadRefusal(payload.CompletionInvalid, completionHeader+" is not a "+completionSchema+" or .v2")
 
 // readCompletion returns nil if the request has no such header.
 func readCompletion(headers []string) (*engine.Completion, error) {
@@ -45,6 +74,7 @@ func readCompletion(headers []string) (*engine.Completion, error) {
 		Owner     string          `json:"lease_owner"`
 		Operation string          `json:"operation"`
 		Slot      json.RawMessage `json:"slot"`
+		preparedScope
 	}
 	var text bytes.Buffer
 	if len(headers) > 1 || len(headers[0]) > maxCompletion || json.Compact(&text, []byte(headers[0])) != nil {
@@ -52,18 +82,19 @@ func readCompletion(headers []string) (*engine.Completion, error) {
 	}
 	exact := json.NewDecoder(&text)
 	exact.DisallowUnknownFields()
-	if exact.Decode(&given) != nil || given.Schema != completionSchema || given.TaskID == "" || protocol.CheckName("", given.Owner) != nil {
+	if exact.Decode(&given) != nil || given.TaskID == "" || protocol.CheckName("", given.Owner) != nil {
 		return nil, errCompletion
 	}
 	slots, attempts := completionSlots[given.Kind+" "+given.Operation], attemptNumber
 	if given.Kind == "activity" {
 		attempts = attemptID
 	}
-	if slots == nil || !slots.Match(given.Slot) || !attempts.Match(given.Attempt) {
+	scope, scoped := given.of(given.Schema, given.Operation)
+	if !scoped || slots == nil || !slots.Match(given.Slot) || !attempts.Match(given.Attempt) {
 		return nil, errCompletion
 	}
 
-	c := &engine.Completion{Hold: engine.Hold{Worker: given.Owner}, Slot: string(given.Slot)}
+	c := &engine.Completion{Hold: engine.Hold{Worker: given.Owner}, Slot: string(given.Slot) + scope}
 	lease, known := parseTaskID(given.TaskID)
 	switch attempt := string(given.Attempt); given.Kind {
 	case "query":

@@ -17,10 +17,11 @@ import (
 type decision struct {
 	Type string `json:"type"`
 
-	ActivityType string              `json:"activity_type"`
-	Arguments    json.RawMessage     `json:"arguments"`
-	Queue        string              `json:"queue"`
-	RetryPolicy  object[retryPolicy] `json:"retry_policy"`
+	ActivityType string               `json:"activity_type"`
+	Arguments    json.RawMessage      `json:"arguments"`
+	Queue        string               `json:"queue"`
+	RetryPolicy  object[retryPolicy]  `json:"retry_policy"`
+	OnCancel     history.CancelPolicy `json:"cancellation_policy"`
 
 	DelaySeconds *int64 `json:"delay_seconds"`
 
@@ -105,7 +106,13 @@ func (p *problems) commands(decisions []decision) []protocol.Command {
 }
 
 func (d *decision) scheduleActivity(p *problems) protocol.Command {
-	return &protocol.ScheduleActivity{ActivityScheduled: history.ActivityScheduled{
+	return &protocol.ScheduleActivity{ActivityScheduled: d.activity(p)}
+}
+
+// activity refuses one that would outlive its run.
+func (d *decision) activity(p *problems) history.ActivityScheduled {
+	return history.ActivityScheduled{
+		OnCancel:    d.cancelPolicy(p, history.TryCancel, history.AwaitCancel),
 		ActivityRef: history.ActivityRef{Name: p.name("activity_type", d.ActivityType), Groups: d.groups(p)},
 		Queue:       p.optionalName("queue", cmp.Or(d.WorkerSession.orZero().Queue, d.Queue)),
 		Session:     d.WorkerSession.fields.read(p, "worker_session."),
@@ -118,7 +125,14 @@ func (d *decision) scheduleActivity(p *problems) protocol.Command {
 			ScheduleToClose: p.duration("schedule_to_close_timeout", d.ScheduleToClose, 1),
 			Heartbeat:       p.duration("heartbeat_timeout", d.Heartbeat, 1),
 		},
-	}}
+	}
+}
+
+func (d *decision) cancelPolicy(p *problems, choices ...history.CancelPolicy) history.CancelPolicy {
+	if d.OnCancel != "" && !slices.Contains(choices, d.OnCancel) {
+		p.add("cancellation_policy", "must be one of %v, not %.40q", choices, d.OnCancel)
+	}
+	return d.OnCancel
 }
 
 func (d *decision) startChild(p *problems) protocol.Command {
@@ -128,7 +142,8 @@ func (d *decision) startChild(p *problems) protocol.Command {
 		ChildRef: history.ChildRef{Workflow: p.name("workflow_type", d.WorkflowType), Groups: d.groups(p)},
 		Queue:    p.optionalName("queue", d.Queue),
 		Input:    p.payload("arguments", d.Arguments, noArguments),
-		OnClose:  history.ClosePolicy(p.oneOf("parent_close_policy", cmp.Or(d.ClosePolicy, "abandon"), "abandon", "request_cancel", "terminate")),
+		OnClose:  history.ClosePolicy(p.oneOf("parent_close_policy", cmp.Or(d.ClosePolicy, "abandon"), "abandon", "request_cancel", "request_cancellation", "terminate")),
+		OnCancel: d.cancelPolicy(p, history.TryCancel, history.AwaitCancel, history.LeaveRunning),
 		Terms:    terms,
 	}}
 }

@@ -62,19 +62,26 @@ type capabilities struct {
 	HistoryPageSize  int      `json:"history_page_size_max"`
 	HistoryEncodings []string `json:"history_encodings"`
 
-	QueryTasks      bool            `json:"query_tasks"`
-	ValidationTasks bool            `json:"update_validation_tasks"`
-	Validation      json.RawMessage `json:"synchronous_update_validation"`
-	MemoUpdates     feature         `json:"workflow_memo_updates"`
-	TypedAttributes feature         `json:"typed_search_attributes"`
-	MessageStreams  feature         `json:"message_streams"`
-	Sessions        feature         `json:"worker_sessions"`
+	QueryTasks       bool            `json:"query_tasks"`
+	ValidationTasks  bool            `json:"update_validation_tasks"`
+	Validation       json.RawMessage `json:"synchronous_update_validation"`
+	MemoUpdates      feature         `json:"workflow_memo_updates"`
+	TypedAttributes  feature         `json:"typed_search_attributes"`
+	MessageStreams   feature         `json:"message_streams"`
+	Sessions         feature         `json:"worker_sessions"`
+	Sticky           feature         `json:"sticky_execution"`
+	Suffixes         feature         `json:"sticky_history_suffix"`
+	Cancellation     bool            `json:"cooperative_cancellation"`
+	CallCancellation bool            `json:"nexus_cooperative_cancellation"`
+	CancelledCalls   []string        `json:"nexus_cooperative_cancellation_binding_kinds"`
+	Prepared         bool            `json:"prepared_local_activities"`
 
 	Transport *transport `json:"runtime_external_payload_transport,omitempty"` // too long for every reply
 }
 
 type feature struct {
 	Supported bool `json:"supported"`
+	Version   int  `json:"version,omitempty"`
 }
 
 // updateValidation is what a Python worker that has validators will not start without.
@@ -84,11 +91,13 @@ var updateValidation = json.RawMessage(`{"supported":true,"acceptance_boundary":
 	`"response_discriminator":"task.task_kind","task_kinds":["workflow","update_validation"]}}`)
 
 func (a *API) capabilities() capabilities {
+	served := feature{Supported: true}
 	return capabilities{
 		LongPollTimeout: seconds(a.config.PollTimeout), Commands: commandNames,
 		PollRequestIDs: true, HistoryPageSize: maxHistoryPage, HistoryEncodings: historyEncodings,
 		QueryTasks: true, ValidationTasks: true, Validation: updateValidation,
-		MemoUpdates: feature{true}, TypedAttributes: feature{true}, MessageStreams: feature{true}, Sessions: feature{true},
+		MemoUpdates: served, TypedAttributes: served, MessageStreams: served, Sessions: served,
+		Sticky: served, Suffixes: feature{true, 1}, Cancellation: true, CallCancellation: true, CancelledCalls: []string{"workflow_run"}, Prepared: true,
 	}
 }
 

@@ -64,6 +64,7 @@ func (a *API) routes() []route {
 		operation      = service + "/operations/{operation}"
 		workflowTask   = "/api/worker/workflow-tasks/{task}"
 		activityTask   = "/api/worker/activity-tasks/{task}"
+		local          = workflowTask + "/local-activities"
 		queryTask      = "/api/worker/query-tasks/{task}"
 		validationTask = "/api/worker/update-validation-tasks/{task}"
 	)
@@ -217,10 +218,19 @@ func (a *API) routes() []route {
 		{"POST " + workflowTask + "/heartbeat", "", post(a.renewWorkflowTask), work},
 		{"POST " + workflowTask + "/complete", "", post(a.completeWorkflowTask), work},
 		{"POST " + workflowTask + "/fail", "", post(failWorkflowTask), work},
+		{"POST " + workflowTask + "/deliver-cancellation", "", post(deliverCancellation), work},
+		{"POST " + local + "/checkpoint", "", post(a.checkpoint), work},
+		{"POST " + local + "/prepare", "", post(a.prepare), work},
+		{"POST " + local + "/{attempt}/control", "", a.attend(false), work},
+		{"POST " + local + "/{attempt}/heartbeat", "", a.attend(true), work},
+		{"POST " + local + "/{attempt}/acknowledge-cancellation", "", post(a.acknowledgeLocally), work},
+		{"POST " + local + "/{attempt}/outcome", "", post(a.concludeAttempt), work},
 		{"POST /api/worker/activity-tasks/poll", "", post(a.pollActivityTask), work},
 		{"POST " + activityTask + "/heartbeat", "", post(a.renewActivityTask), work},
 		{"POST " + activityTask + "/complete", "", post(completeActivityTask), work},
 		{"POST " + activityTask + "/fail", "", post(failActivityTask), work},
+		{"POST " + activityTask + "/status", "", post(a.activityStatus), work},
+		{"POST " + activityTask + "/acknowledge-cancellation", "", post(acknowledgeCancellation), work},
 		{"POST /api/worker/query-tasks/poll", "", post(a.pollQueryTask), work},
 		{"POST " + queryTask + "/complete", "", post(completeQueryTask), work},
 		{"POST " + queryTask + "/fail", "", post(failQueryTask), work},

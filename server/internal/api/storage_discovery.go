@@ -39,10 +39,11 @@ type transport struct {
 		Method     string `json:"method"`
 		Path       string `json:"path"`
 		Completion struct {
-			Schema string `json:"schema"`
-			Header string `json:"header"`
-			Bytes  int64  `json:"max_bytes_per_lease"`
-			Slots  int    `json:"max_slots_per_lease"`
+			Schema   string `json:"schema"`
+			Header   string `json:"header"`
+			Bytes    int64  `json:"max_bytes_per_lease"`
+			Slots    int    `json:"max_slots_per_lease"`
+			Prepared string `json:"prepared_schema"`
 		} `json:"completion_context"`
 	} `json:"upload"`
 	Fetch struct {
@@ -81,7 +82,7 @@ func (a *API) transport() *transport {
 		Outcomes: map[payload.Outcome]outcomeInfo{}, AuditEvents: []string{payload.Uploaded, payload.Fetched, payload.Claimed, payload.Rejected},
 	}
 	t.Upload.Method, t.Upload.Path = http.MethodPost, remote.PayloadPath
-	t.Upload.Completion.Schema, t.Upload.Completion.Header = completionSchema, completionHeader
+	t.Upload.Completion.Schema, t.Upload.Completion.Prepared, t.Upload.Completion.Header = completionSchema, preparedSchema, completionHeader
 	t.Upload.Completion.Bytes, t.Upload.Completion.Slots = config.CompletionAllowance, payload.MaxSlots
 	t.Fetch.Method, t.Fetch.Path, t.Fetch.Caching = http.MethodGet, remote.PayloadPath+"/{referenceId}", payloadCaching
 	t.Limits.Size, t.Limits.Timeout, t.Limits.Expiry = config.MaxSize, seconds(a.config.TransferTimeout), seconds(config.UploadExpiry)

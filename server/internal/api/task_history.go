@@ -77,7 +77,7 @@ func workerEvent(c *call, out []byte, run history.Run, e history.Event) []byte {
 	if e.Body.Type() == history.TypeMessageReceived {
 		load = c.fetch // no SDK looks for a reference inside a value
 	}
-	payload := e.InlinedPayload(run, load)
+	payload := e.WorkerPayload(run, load)
 	if e.Body.Type() == history.TypeWorkflowStarted {
 		payload = fmt.Appendf(payload[:len(payload)-1], `,"timestamp":"%v"}`, e.Time)
 	}

@@ -144,10 +144,14 @@ var sdkVersion = regexp.MustCompile(`(\d+)\.(\d+)\.(\d+)`)
 // profileOf takes a Python worker of unknown version for an old one, which is
 // the safe mistake.
 func profileOf(w *store.Worker) kernel.Profile {
+	profile := kernel.Official
+	if slices.Contains(w.Capabilities, "cooperative_cancellation") {
+		profile |= kernel.Cooperative
+	}
 	if w.Runtime == "rust" {
 		return kernel.Receiving
 	} else if w.Runtime != "python" {
-		return kernel.Official
+		return profile
 	}
 	var version []int
 	if match := sdkVersion.FindStringSubmatch(w.SDKVersion); match != nil {
@@ -156,10 +160,13 @@ func profileOf(w *store.Worker) kernel.Profile {
 			return n
 		})
 	}
-	if slices.Compare(version, []int{2, 4, 1}) < 0 {
+	switch {
+	case profile != kernel.Official || slices.Compare(version, []int{2, 12, 0}) >= 0:
+		return profile | kernel.Singly
+	case slices.Compare(version, []int{2, 4, 1}) < 0:
 		return kernel.Stepwise
 	}
-	return kernel.Official
+	return profile
 }
 
 // pollsInTurn reports whether the worker has one thread, so that while it waits

@@ -25,6 +25,8 @@ type workflowTask struct {
 	RunStatus    string      `json:"run_status"`
 	Clock        replayClock `json:"replay_clock"`
 	historyBudget
+	stickyTerms
+	Cancellation *observation `json:"cancellation_request,omitempty"`
 
 	UpdateID        optional `json:"workflow_update_id"`
 	SignalName      optional `json:"signal_name"`
@@ -56,7 +58,12 @@ func (a *API) pollWorkflowTask(c *call, in *workflowPollRequest) (reply, error) 
 			Kind: "workflow", WorkflowType: task.Name, Attempt: task.Fence, RunStatus: "running",
 			Clock: replayClock{"durable-workflow.worker-replay-clock/v1", task.RunID.String(), timeOf(events.first[0].Time), "run_started_at"},
 		}
-		shown.taskTerms = shown.replaying(events)
+		shown.taskTerms, shown.Cancellation = shown.replaying(events), observe(task.Briefing.Cancellation)
+		if shown.stickyTerms = a.sticky.spend(c, task, len(events.started().Lineage) > 0); shown.After > 0 {
+			if events, err = c.span(task.Run(), shown.After, size, task.Seen); err != nil {
+				return nil, err
+			}
+		}
 		shown.Clock.RunID = shown.RunID
 		if update := task.Briefing.Update; update != nil {
 			shown.UpdateID = optional(update.ID)
@@ -139,6 +146,8 @@ type workflowRenewal struct {
 	LeaseExpiresAt optional `json:"lease_expires_at"`
 	TaskStatus     string   `json:"task_status"`
 	Reason         optional `json:"reason"`
+
+	Cancellation *observation `json:"cancellation_request,omitempty"`
 }
 
 func (a *API) renewWorkflowTask(c *call, in *workflowFence) (out workflowRenewal, err error) {
@@ -146,8 +155,9 @@ func (a *API) renewWorkflowTask(c *call, in *workflowFence) (out workflowRenewal
 	if err != nil {
 		return out, err
 	}
-	standing, err := c.namespace.Extend(c.ctx, hold, a.config.WorkflowTaskTimeout)
+	standing, err := c.namespace.Act(c.ctx, hold, kernel.Reveal{Renew: a.renewal(hold)})
 	out = workflowRenewal{workflowTaskReply: c.workflowTaskReply(hold, standing), Renewed: true, LeaseExpiresAt: timeOf(standing.ExpiresAt), TaskStatus: "leased"}
+	out.Cancellation = observe(standing.Cancellation)
 	return out, c.workflowTaskRefusal(hold, standing, err)
 }
 
@@ -171,7 +181,8 @@ func decide(c *call, fence workflowFence, outcome string, commands ...protocol.C
 type completeWorkflowTaskRequest struct {
 	workflowFence
 	streamReport
-	Commands list[decision] `json:"commands"`
+	Commands list[decision]      `json:"commands"`
+	Sticky   object[stickyCache] `json:"sticky_cache"`
 }
 
 func (a *API) completeWorkflowTask(c *call, in *completeWorkflowTaskRequest) (decided, error) {
@@ -187,6 +198,9 @@ func (a *API) completeWorkflowTask(c *call, in *completeWorkflowTaskRequest) (de
 		return decided{}, err
 	} else if err := c.emitFor(in.workflowFence, outputs); err != nil {
 		return decided{}, err
+	}
+	if hold, err := in.hold(c); err == nil { // first, as the next task may be leased in the same commit
+		a.sticky.note(c.namespaceName, hold, in.Sticky.fields)
 	}
 	return decide(c, in.workflowFence, "completed", commands...)
 }
