@@ -47,7 +47,7 @@ func (unserved) Schema(openapi.Reflector) *openapi.Schema {
 func (object[T]) Schema(r openapi.Reflector) *openapi.Schema { return openapi.For[*T](r) }
 
 func (list[T]) Schema(r openapi.Reflector) *openapi.Schema {
-	return &openapi.Schema{Type: openapi.Types{"array"}, Items: openapi.For[T](r), MaxItems: maxListLength}
+	return &openapi.Schema{Type: openapi.Types{"array", "null"}, Items: openapi.For[T](r), MaxItems: maxListLength}
 }
 
 // Schema has a name apart from T's, which may be used elsewhere without being strict.
