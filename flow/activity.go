@@ -28,7 +28,7 @@ type Activity[In, Out any] struct {
 	// Dispatch overrides that of the run.
 	Dispatch Dispatch
 
-	session *history.Session
+	session *Session
 }
 
 // With returns the same activity, to be called with this [Dispatch].
@@ -89,13 +89,20 @@ func (a Activity[In, Out]) Start(ctx context.Context, via Sender, id string, inp
 }
 
 func (a Activity[In, Out]) start(ctx *Context, input In, site string) *Future[Out] {
-	return a.schedule(ctx, a.command(input, site))
+	command := a.command(input, site)
+	if a.session == nil {
+		return a.schedule(ctx, command)
+	}
+	command.Session = new(a.session.terms)
+	call := a.schedule(ctx, command)
+	a.session.calls = append(a.session.calls, call.done)
+	return call
 }
 
 func (a Activity[In, Out]) scheduled(site string) history.ActivityScheduled {
 	t := a.Timeouts
 	return history.ActivityScheduled{
-		ActivityRef: history.ActivityRef{Name: a.Name}, Queue: a.Queue, Retry: a.Retry.policy(), Site: site, Placement: a.Dispatch.placement(), Session: a.session,
+		ActivityRef: history.ActivityRef{Name: a.Name}, Queue: a.Queue, Retry: a.Retry.policy(), Site: site, Placement: a.Dispatch.placement(),
 		Timeouts: history.Timeouts{ScheduleToStart: t.ScheduleToStart, StartToClose: t.StartToClose, ScheduleToClose: t.ScheduleToClose, Heartbeat: t.Heartbeat},
 	}
 }

@@ -49,7 +49,7 @@ func (c *Client) Terminate(ctx context.Context, workflowID, reason string) (RunR
 
 // Cancel asks the workflow's code to clean up and end: its [Context] is cancelled. If
 // the run is still open after cleanup, or ten minutes if that is zero, it is closed.
-// A repeat changes nothing. A run of another SDK refuses it with [ErrUnsupported].
+// A repeat changes nothing. A run whose SDK cannot clean up refuses it with [ErrUnsupported].
 func (c *Client) Cancel(ctx context.Context, workflowID, reason string, cleanup time.Duration) (RunRef, error) {
 	reply, err := c.engine.Cancel(ctx, protocol.CancelRequest{RunRef: protocol.RunRef{WorkflowID: workflowID}, Reason: reason, Cleanup: cleanup})
 	return RunRef{workflowID, reply.RunID.Text()}, err

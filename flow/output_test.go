@@ -64,7 +64,7 @@ func TestOutputIsReadAsItIsAppendedAndStaysOutOfHistory(t *testing.T) {
 		w.pass(time.Second)
 		w.equal(late.all(), all[2:])
 		for _, e := range w.history() {
-			w.equal(strings.Contains(fmt.Sprintf("%s", e.Payload), "secret"), false)
+			w.equal(strings.Contains(string(e.Payload), "secret"), false)
 		}
 	})
 }

@@ -96,6 +96,7 @@ func TestCallIsRejectedWithItsOutcomeOnEveryReplay(t *testing.T) {
 		"all denied":  {flow.Policy{Deny: []string{"*"}}, chargeCard, flow.CallForbidden},
 		"suspended":   {flow.Policy{Suspended: true}, chargeCard, flow.CallCircuitOpen},
 		"fixed id":    {flow.Policy{WorkflowID: "one"}, chargeCard.With(flow.CallOptions{WorkflowID: "two"}), flow.CallInvalid},
+		"a call's id": {flow.Policy{}, chargeCard.With(flow.CallOptions{WorkflowID: "call-" + strings.Repeat("0", 32)}), flow.CallInvalid},
 		"bad key":     {flow.Policy{}, chargeCard.With(flow.CallOptions{Key: "a\x00"}), flow.CallInvalid},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -215,6 +216,9 @@ func TestClientCallsThroughALinkedEndpoint(t *testing.T) {
 		slow := linked.Find(w.client, run(w, func(ctx *flow.Context) (string, error) { return linked.Detach(ctx, "slow") }))
 		w.settle()
 		w.inPayments(func() { w.must(chargeCard.Withdraw(w.ctx, w.client)) })
+		repeated, err := linked.With(flow.CallOptions{Key: "k"}).Start(w.ctx, w.client, "visa")
+		w.must(err)
+		w.equal(callEnding(repeated.Result(w.ctx)), "paid visa")
 		w.must(slow.Cancel(w.ctx, "never mind"))
 		w.equal(callEnding(slow.Result(w.ctx)), "cancelled")
 		w.equal(callEnding("", errOf(linked.Start(w.ctx, w.client, "visa"))), "rejected_not_found")
@@ -225,14 +229,57 @@ func TestClientCallsThroughALinkedEndpoint(t *testing.T) {
 	})
 }
 
-func TestRedriveMakesAFailedCallAgain(t *testing.T) {
+func TestRedriveOfACallerNeverMakesItsCallAgain(t *testing.T) {
+	inEachMode(t, func(w *world) {
+		var keys journal[string]
+		debit := flow.Activity[string, string]{Name: "debit"}
+		w.inPayments(func() {
+			w.must(chargeCard.Publish(w.ctx, w.client, debit, flow.Policy{}))
+			w.serve(func(worker *flow.Worker) {
+				debit.Handle(worker, func(ctx context.Context, _ string) (string, error) {
+					attempt := flow.AttemptOf(ctx)
+					if keys.add(attempt.IdempotencyKey); len(keys.all()) == 1 {
+						return "", errors.New("no answer")
+					}
+					return "paid", nil
+				})
+			})
+		})
+		w.serve(handler(func(ctx *flow.Context) (string, error) { return chargeCard.Call(ctx, "visa") }))
+		w.start()
+		failed, _ := errors.AsType[*flow.ServiceError](errOf(outcome[string](w)))
+		w.must(errOf(w.client.Redrive(w.ctx, id, flow.ForkOptions{})))
+		w.equal(callEnding(outcome[string](w)), "handler_failed")
+		w.equal(len(keys.all()), 1)
+
+		w.inPayments(func() { w.must(errOf(w.client.Redrive(w.ctx, failed.CallID, flow.ForkOptions{}))) })
+		w.must(errOf(w.client.Redrive(w.ctx, id, flow.ForkOptions{})))
+		w.equal(result[string](w), "paid")
+		w.equal(keys.all(), []string{keys.all()[0], keys.all()[0]})
+	})
+}
+
+func TestEveryDetachedCallThatIsAcceptedIsServed(t *testing.T) {
 	inEachMode(t, func(w *world) {
 		charged := w.offerCharging(flow.Policy{})
-		w.serve(handler(func(ctx *flow.Context) (string, error) { return chargeCard.Call(ctx, "expired") }))
-		w.start()
-		w.equal(callEnding(outcome[string](w)), "handler_failed")
-		w.must(errOf(w.client.Redrive(w.ctx, id, flow.ForkOptions{})))
-		w.equal(result[string](w), "paid expired")
-		w.equal(len(charged.all()), 2)
+		detach := flow.Workflow[int, bool]{Name: "detach"}
+		w.serve(func(worker *flow.Worker) {
+			detach.Handle(worker, func(ctx *flow.Context, n int) (bool, error) {
+				_, err := chargeCard.With(flow.CallOptions{Key: fmt.Sprint(n / 2)}).Detach(ctx, fmt.Sprint(n))
+				return err == nil, nil
+			})
+		})
+		var accepted []string
+		for n := range 20 {
+			go func() { _, _ = detach.Start(w.ctx, w.client, fmt.Sprint(n), n) }()
+		}
+		w.pass(time.Minute)
+		for n := range 20 {
+			if ok, err := detach.Result(w.ctx, w.client, fmt.Sprint(n)); ok && err == nil {
+				accepted = append(accepted, fmt.Sprint(n))
+			}
+		}
+		w.equal(len(accepted), 10)
+		w.equal(slices.Sorted(slices.Values(charged.all())), slices.Sorted(slices.Values(accepted)))
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/perdure-dev/perdure/flow/internal/coroutine"
+
 	"github.com/perdure-dev/perdure/flow/internal/replay"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
@@ -29,6 +31,7 @@ type SessionOptions struct {
 type Session struct {
 	terms         history.Session
 	queue, worker string
+	calls         []*coroutine.Gate // since it was last closed
 }
 
 // OpenSession waits for a worker to take a new session.
@@ -54,13 +57,17 @@ func (s *Session) Worker() string { return s.worker }
 // Close frees the worker's place, once the activities that were called before it have ended.
 // A session that is lost closes without an error.
 func (s *Session) Close(ctx *Context) error {
+	for _, call := range s.calls { // one that waits to retry has no task for the engine to see
+		ctx.execution.Wait(call)
+	}
+	s.calls = nil
 	return Activity[None, None]{Name: protocol.CloseSession}.In(s).start(ctx, None{}, replay.CallerSite()).Wait(ctx)
 }
 
 // In returns the same activity, to be run by the session's worker. Once the session has
 // ended, each call fails with a [*SessionLostError], whatever its [Retry].
 func (a Activity[In, Out]) In(s *Session) Activity[In, Out] {
-	a.Queue, a.session = s.queue, new(s.terms)
+	a.Queue, a.session = s.queue, s
 	return a
 }
 

@@ -115,3 +115,20 @@ func TestSessionEndsAtItsTTL(t *testing.T) {
 		}), "only session", "its time to live has passed")
 	})
 }
+
+func TestCloseWaitsForAnActivityThatIsToBeRetried(t *testing.T) {
+	inOneWorld(t, func(w *world) {
+		w.host("only", flow.WorkerConfig{MaxSessions: 1})
+		w.contains(run(w, func(ctx *flow.Context) (string, error) {
+			session, err := flow.OpenSession(ctx, flow.SessionOptions{})
+			if err != nil {
+				return "", err
+			}
+			hasty := whoAmI.In(session)
+			hasty.Timeouts.StartToClose = time.Second
+			call := hasty.Go(ctx, time.Minute)
+			err = session.Close(ctx)
+			return fmt.Sprint(call.Ready(), errors.Is(call.Wait(ctx), flow.ErrTimeout)), err
+		}), "true true")
+	})
+}

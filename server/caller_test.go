@@ -130,6 +130,7 @@ func (e *exchange) wait() reply {
 	if e.err != nil {
 		e.w.Fatalf("%s: %v", e.origin, e.err)
 	}
+	e.w.suitsDocument(e.response, e.body)
 	r := reply{document: document{w: e.w, origin: e.origin}, status: e.response.StatusCode, header: e.response.Header}
 	if path := e.response.Request.URL.EscapedPath(); (strings.HasPrefix(path, remote.PayloadPath+"/") || path == scrape || path == "/api/system/prometheus-metrics") && r.status == http.StatusOK {
 		r.value = string(e.body)

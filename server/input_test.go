@@ -132,7 +132,7 @@ func TestBadFieldIsNamed(t *testing.T) {
 // Ignoring one would break a promise that its caller relies on.
 func TestOptionThatIsNotServedIsRefused(t *testing.T) {
 	refusing(t, server.Config{}, func(_ *world, s scene) {
-		s.workflow.tryDecide(merged(schedule(), obj{"worker_session": obj{"session_id": "gpu"}})).invalid("commands.0.worker_session")
+		s.workflow.tryDecide(callCharge(obj{"connection": "redis"})).invalid("commands.0.connection")
 	})
 }
 

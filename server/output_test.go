@@ -72,7 +72,7 @@ func TestWorkflowCodeAppendsOnceThoughItsTaskIsGivenOutAgain(t *testing.T) {
 	inWorld(t, func(w *world) {
 		r, k := w.start("a"), w.register("k")
 		first := k.take("workflow")
-		first.tryDecide(emit(0, "append", items("a", "b")), obj{"type": "complete_update", "update_id": "none", "result": avro(1)}).expect(422)
+		first.tryDecide(emit(0, "append", items("a", "b")), obj{"type": "complete_update", "update_id": "none", "result": avro(1)}).expect(409)
 		w.pass(workflowLease)
 		second := k.take("workflow")
 		w.writesNothing(func() {
@@ -89,7 +89,7 @@ func TestStreamIsFollowedAsServerSentEvents(t *testing.T) {
 	inWorld(t, func(w *world) {
 		r := w.start("a")
 		follow := func(c caller) *bufio.Reader {
-			response, err := w.client.Do(c.request(http.MethodGet, "/perdure/v1/workflows/a/streams/tokens/events", nil))
+			response, err := w.client.Do(c.request(http.MethodGet, "/perdure/v1/workflows/a/streams/tokens/events", nil)) //nolint:bodyclose // with the world
 			w.must(err)
 			w.stops = append(w.stops, func() { _ = response.Body.Close() })
 			w.equal(response.Header.Get("Content-Type"), "text/event-stream")

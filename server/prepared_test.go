@@ -68,7 +68,7 @@ func TestLocalActivityIsRetriedAndTimedOutByTheServer(t *testing.T) {
 		task := k.take("workflow")
 		task.about(task.prepare(1, terms).ok(), "outcome", failedOnce).ok().has(obj{"event_type": "ActivityRetryScheduled", "claim_released": true})
 		r.signal("nudge")
-		w.restart(29 * time.Second)
+		w.restart(28 * time.Second) // and closing takes one more
 		k.findsNo("workflow")
 		w.pass(time.Second)
 
@@ -123,7 +123,7 @@ func TestRedriveGivesALocalActivityANewAttempt(t *testing.T) {
 		task := k.take("workflow")
 		task.about(task.prepare(1).ok(), "outcome", failedOnce).ok().has(obj{"event_type": "ActivityFailed"})
 		task.decide(failWith("declined"))
-		w.post(r.runPath()+"/redrive", nil).expect(202)
+		w.post(r.runPath()+"/redrive", nil).expect(201)
 		w.pass(time.Second)
 		task = k.take("workflow").shows("WorkflowStarted", "ActivityScheduled", "ActivityStarted", "ForkStarted", "ActivityRetryScheduled")
 		task.about(task.prepare(1).ok().has(obj{"attempt_number": 2}), "outcome", succeeded).ok().has(obj{"workflow_run_id": task.at("run_id")})

@@ -36,6 +36,7 @@ var (
 var endpoints = []endpoint{
 	{"GET", "/health", public},
 	{"GET", "/ready", public},
+	{"GET", "/openapi.json", public},
 	{"GET", "/cluster/info", anyRole},
 	{"GET", scrape, overseers},
 	{"GET", "/system/prometheus-metrics", overseers},

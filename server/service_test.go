@@ -105,7 +105,8 @@ func TestTenantCallsOnlyWhatNamesIt(t *testing.T) {
 		request := obj{"namespace": "default", "mode_override": "async"}
 		unknown := tenant.post(chargePath+"/execute", request).refused(403, "rejected_forbidden").text("message")
 		admin.publish().expect(201)
-		admin.in("blue").post(chargePath+"/execute", request).ok()
+		id := admin.in("blue").post(chargePath+"/execute", request).ok().text("service_call_id")
+		admin.in("blue").post(chargePath+"/service-calls/"+id+"/cancel?target_namespace=default", nil).ok().has(obj{"status": "cancelled"})
 		tenant.start("a")
 		k := tenant.register("k")
 		w.writesNothing(func() {

@@ -19,7 +19,7 @@ func TestDiscoveryDescribesTheTransportAndNotItsStorage(t *testing.T) {
 			"schema": transportSchema + "transport.v1", "version": 1, "mode": "authenticated_namespace_runtime",
 			"reference_schema": transportSchema + "reference.v1",
 			"upload.method":    "POST", "upload.path": "/api" + uploads,
-			"upload.completion_context": obj{"schema": completionSchema, "header": completionHeader, "max_bytes_per_lease": largestValue, "max_slots_per_lease": 128},
+			"upload.completion_context": obj{"schema": completionSchema, "header": completionHeader, "max_bytes_per_lease": largestValue, "max_slots_per_lease": 128, "prepared_schema": "durable-workflow.v2.payload-completion-context.v2"},
 			"fetch":                     obj{"method": "GET", "path_template": "/api" + uploads + "/{referenceId}", "cache_control": "immutable, max-age=60, private"},
 			"limits":                    obj{"max_payload_bytes": largestValue, "request_timeout_seconds": 30, "abandoned_upload_expiry_seconds": 1200},
 			"direct_provider_adapters":  obj{"required": false, "default_enabled": false},

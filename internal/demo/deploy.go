@@ -2,6 +2,7 @@ package demo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -36,7 +37,7 @@ func openInvoices(ctx context.Context, client *flow.Client, config flow.WorkerCo
 	go func() { stopped <- billing(client, config, "1.4.0", "add-tax").Run(serving) }()
 	ids, err := startInvoices(ctx, client)
 	stop()
-	<-stopped
+	err = errors.Join(err, <-stopped)
 	for _, id := range ids {
 		if err == nil {
 			_, err = monthEnd.Send(ctx, client, id, flow.None{})

@@ -10,7 +10,6 @@ import (
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
-	"github.com/perdure-dev/perdure/internal/service"
 )
 
 // Call implements [protocol.Engine].
@@ -29,7 +28,7 @@ func (n *Namespace) CallWith(ctx context.Context, r protocol.CallRequest, values
 	if err != nil {
 		return call, err
 	}
-	release, err := n.engine.holdLimits(ctx, o)
+	release, err := n.engine.holdCalls(ctx, o)
 	defer release()
 	var repeated bool
 	if err == nil {
@@ -41,6 +40,9 @@ func (n *Namespace) CallWith(ctx context.Context, r protocol.CallRequest, values
 		return protocol.Call{Outcome: o.rejection.Outcome, Failure: o.rejection.Failure()}, nil
 	}
 	id := r.Operation.CallID(r.Caller, r.Key)
+	if repeated { // which its operation may no longer allow
+		o.Binding = history.Binding{}
+	}
 	if err = o.at.takeFrom(ctx, n.name, r.Values().All()); err == nil {
 		err = o.at.command(ctx, protocol.RunRef{WorkflowID: id}, func(t *turn) error {
 			return t.apply(kernel.Serve{CallRequest: r, Binding: o.Binding, Context: values, By: n.caller})
@@ -156,17 +158,25 @@ func (n *Namespace) admitCalls(ctx context.Context, commands []protocol.Command)
 		c = new(*c)
 		commands[i], calls, offers = c, append(calls, c), append(offers, o)
 	}
-	done, err := n.engine.holdLimits(ctx, offers...)
-	ahead := map[string]int{}
+	done, err := n.engine.holdCalls(ctx, offers...)
+	ahead, made := map[string]int{}, map[string]*protocol.CallService{}
 	for i := 0; i < len(calls) && err == nil; i++ {
-		c, o, repeated := calls[i], offers[i], false
-		if c.Rejection, repeated, err = o.judge(ctx, n.requestOf(c), ahead[o.name()]); c.Rejection != nil {
+		c, o := calls[i], offers[i]
+		earlier, repeated := made[o.call]
+		switch {
+		case repeated && (!earlier.Input.Equal(c.Input) || earlier.Options.WorkflowID != c.Options.WorkflowID):
+			c.Rejection = protocol.Rejectf(history.CallInvalid, "the idempotency key %q was used for a call with another input", c.Key)
+		case !repeated:
+			c.Rejection, repeated, err = o.judge(ctx, n.requestOf(c), ahead[o.name()])
+		}
+		if c.Rejection != nil {
 			continue
 		}
 		if c.Target, c.ID = o.at.name, c.Operation.CallID(n.name, c.Key); o.Async && c.Mode+c.WaitFor == "" {
 			c.Mode = history.Async
 		}
-		if !repeated {
+		if made[o.call] = c; !repeated {
+			c.Binding = o.Binding
 			ahead[o.name()]++
 		}
 	}
@@ -195,31 +205,18 @@ func (e *Engine) prepareCallMessage(ctx context.Context, m *kernel.Message) erro
 	return nil
 }
 
-// prepareOrder holds a call that a fork makes again to the boundary: as a tenant's, unless it was once let in.
+// prepareOrder can reject only a call whose namespace has been deleted, or whose input cannot be kept here.
 func (n *Namespace) prepareOrder(ctx context.Context, caller string, order *kernel.CallOrder) error {
-	r := order.Request()
-	r.Namespace, r.Caller = n.name, caller
-	judge := n
-	if !order.Admitted {
-		if _, err := n.run(ctx, protocol.RunRef{WorkflowID: r.Operation.CallID(caller, r.Key)}); errors.Is(err, protocol.NotFound) {
-			judge = n.Confined()
-		} else if err != nil {
-			return err
-		}
+	err := n.checkExists(ctx)
+	if err == nil {
+		err = n.takeFrom(ctx, caller, order.Started.Values().All())
 	}
-	o, err := judge.offerFor(ctx, r)
-	if order.Binding, order.Rejection = o.Binding, o.rejection; order.Admitted && o.Ref.Operation != "" {
-		order.Binding, order.Rejection = service.Bind(o.CatalogEntry, r.Options)
+	if !isLostValue(err) && !errors.Is(err, protocol.NoSuchNamespace) {
+		return err
 	}
-	if err == nil && order.Rejection == nil {
-		if err = n.takeFrom(ctx, caller, order.Started.Values().All()); isLostValue(err) {
-			order.Rejection, err = protocol.Rejectf(history.CallInvalid, "the call's input cannot be passed on: %v", err), nil
-		}
-	}
-	if order.Rejection != nil && order.Started.Detached() {
-		n.engine.log.Error("a call that was accepted cannot be served", "namespace", n.name, "call", order.Started.ID, "reason", order.Rejection.Reason)
-	}
-	return err
+	order.Rejection = protocol.Rejectf(history.CallInvalid, "the call cannot be passed on: %v", err)
+	n.engine.log.Error("a call that was accepted cannot be served", "namespace", n.name, "call", order.Started.ID, "error", err)
+	return nil
 }
 
 func isLostValue(err error) bool {

@@ -56,6 +56,7 @@ func (n *Namespace) serving(named, endpoint string) *Namespace {
 type offer struct {
 	protocol.CatalogEntry
 	at        *Namespace
+	call      string // names it among those of every namespace
 	rejection *protocol.Rejection
 }
 
@@ -69,13 +70,14 @@ func (n *Namespace) offerFor(ctx context.Context, r protocol.CallRequest) (o off
 		err = n.engine.readTenants(ctx)
 		look()
 	}
+	o.call = o.at.name + " " + r.Operation.CallID(r.Caller, r.Key)
 	return o, n.engine.storeError(ctx, err)
 }
 
 func (o offer) name() string { return o.at.name + " " + o.Ref.String() }
 
-// holdLimits keeps this engine from counting the operations' calls until the ones that it admits now can be counted.
-func (e *Engine) holdLimits(ctx context.Context, offers ...offer) (release func(), _ error) {
+// holdCalls keeps this engine from judging the same calls, or counting those of their operations, until the ones that it admits now have arrived.
+func (e *Engine) holdCalls(ctx context.Context, offers ...offer) (release func(), _ error) {
 	var names []string
 	var unlocks []func()
 	release = func() {
@@ -87,7 +89,7 @@ func (e *Engine) holdLimits(ctx context.Context, offers ...offer) (release func(
 		}
 	}
 	for _, o := range offers {
-		if o.rejection == nil && o.Boundary.InFlight > 0 {
+		if names = append(names, "call "+o.call); o.rejection == nil && o.Boundary.InFlight > 0 {
 			names = append(names, "operation "+o.name())
 		}
 	}
@@ -133,16 +135,13 @@ func (o offer) limit(ctx context.Context, ahead int) (*protocol.Rejection, error
 	return nil, nil
 }
 
-// judge is the last word on a call. A repeat of one that was accepted passes any limit.
+// judge is the last word on a call. A repeat of one that was accepted is never turned away, as that would say that nothing was done.
 func (o offer) judge(ctx context.Context, r protocol.CallRequest, ahead int) (_ *protocol.Rejection, repeated bool, _ error) {
-	if o.rejection != nil && o.rejection.Outcome != history.CallCircuitOpen {
-		return o.rejection, false, nil
-	}
 	var mismatch error
 	err := o.at.inspect(ctx, protocol.RunRef{WorkflowID: r.Operation.CallID(r.Caller, r.Key)}, func(s *kernel.State) { mismatch = s.IsCall(r) })
 	switch {
 	case mismatch != nil:
-		return protocol.Rejectf(history.CallInvalid, "%s", protocol.DetailOf(mismatch)), true, nil
+		return protocol.Rejectf(history.CallInvalid, "%s", protocol.DetailOf(mismatch)), true, err
 	case !errors.Is(err, protocol.NotFound):
 		return nil, true, err
 	case o.rejection != nil:

@@ -105,7 +105,7 @@ func Open(ctx context.Context, config Config) *Engine {
 	e.payloads, e.cleanup, e.gate = payload.New(config.Driver, config.Payloads, config.Now), newAlarm(), config.Admission
 	e.payloads.Expires = e.cleanup.setBy
 	e.schedules, e.chores, e.unblock, e.expiries, e.rotas = newAlarm(), newAlarm(), newAlarm(), newAlarm(), fair.NewRotas()
-	e.keeper.alarm, e.keeper.changed = newAlarm(), map[store.SessionKey]bool{}
+	e.keeper.alarm = newAlarm()
 	e.tenants.init(config.Defaults)
 	e.observers.Store(new([]Observer))
 	e.env = kernel.Env{NewRunID: e.ids.next, Limits: config.Limits.WithDefaults(), BuildFor: e.rollouts.BuildFor}

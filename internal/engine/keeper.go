@@ -3,16 +3,12 @@ package engine
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/perdure-dev/perdure/internal/avro"
 	"github.com/perdure-dev/perdure/internal/engine/admission"
 	"github.com/perdure-dev/perdure/internal/history"
-	"github.com/perdure-dev/perdure/internal/kernel"
-	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/session"
 	"github.com/perdure-dev/perdure/internal/store"
 )
@@ -26,7 +22,7 @@ type keeper struct {
 	alarm *alarm
 
 	mu      sync.Mutex
-	changed map[store.SessionKey]bool
+	changed []store.SessionKey
 	sweepAt history.Time
 }
 
@@ -35,7 +31,7 @@ func (e *Engine) noteSessions(namespace string, ids ...string) {
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		for _, id := range ids {
-			k.changed[store.SessionKey{Namespace: namespace, ID: id}] = true
+			k.changed = append(k.changed, store.SessionKey{Namespace: namespace, ID: id})
 		}
 		k.alarm.setBy(e.now())
 	}
@@ -48,10 +44,10 @@ func (k *keeper) sweepBy(at history.Time) {
 	k.alarm.setBy(at)
 }
 
-func (k *keeper) take(now history.Time) (changed map[store.SessionKey]bool, sweep bool) {
+func (k *keeper) take(now history.Time) (changed []store.SessionKey, sweep bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	changed, k.changed = k.changed, map[store.SessionKey]bool{}
+	changed, k.changed = k.changed, nil
 	if sweep = k.sweepAt != 0 && k.sweepAt <= now; sweep {
 		k.sweepAt = 0
 	} else if k.sweepAt != 0 {
@@ -61,29 +57,49 @@ func (k *keeper) take(now history.Time) (changed map[store.SessionKey]bool, swee
 }
 
 func (e *Engine) runKeeper(ctx context.Context) {
+	var lobby session.Lobby[store.SessionKey]
 	for e.keeper.sweepBy(e.now()); e.await(ctx, e.keeper.alarm); {
 		due, sweep := e.keeper.take(e.now())
 		err := e.Admit(admission.New)
 		if sweep && err == nil {
 			var waiting []store.SessionKey
 			waiting, err = e.store.WaitingSessions(ctx)
-			for _, key := range waiting {
-				due[key] = true
-			}
+			due = append(due, slices.DeleteFunc(waiting, lobby.Has)...)
 		}
-		rolls := rollCalls{}
-		for key := range due {
-			if err == nil {
-				err = unlessBusy(e.keep(ctx, key, rolls))
-			}
+		if err == nil {
+			err = e.keepAll(ctx, due, &lobby, sweep)
 		}
 		if err != nil && ctx.Err() == nil {
 			e.log.Warn("placing the activities of sessions failed; trying again", "error", err)
 		}
-		if err != nil || len(due) > 0 {
+		if err != nil || len(due)+lobby.Len() > 0 {
 			e.keeper.sweepBy(e.now().Add(sweepSessionsEvery))
 		}
 	}
+}
+
+// keepAll goes on after a session fails. If a worker may have room, it then tries those that wait for one.
+func (e *Engine) keepAll(ctx context.Context, due []store.SessionKey, lobby *session.Lobby[store.SessionKey], room bool) (failed error) {
+	rolls, seen := rollCalls{}, map[store.SessionKey]bool{}
+	keep := func(key store.SessionKey) (want string) {
+		p := placing{engine: e}
+		if err := p.keep(ctx, key, rolls); err != nil {
+			failed = cmp.Or(failed, unlessBusy(err))
+			return ""
+		}
+		room = room || p.freed
+		return p.want
+	}
+	for _, key := range due {
+		if !seen[key] {
+			seen[key] = true
+			lobby.Put(key, keep(key))
+		}
+	}
+	if room {
+		lobby.Serve(keep)
+	}
+	return failed
 }
 
 // rollCalls holds the workers of each namespace and queue, for one pass.
@@ -95,133 +111,4 @@ func (r rollCalls) of(ctx context.Context, n *Namespace, queue string) (_ []stor
 		r[key], err = n.Workers(ctx, queue)
 	}
 	return r[key], err
-}
-
-// A placing is one look at a session that has tasks.
-type placing struct {
-	engine  *Engine
-	now     history.Time
-	tasks   []store.SessionTask
-	workers []store.Worker
-	// terms and line are those of the first task that waits.
-	terms *history.Session
-	first store.SessionTask
-	line  store.Line
-
-	orders map[int]kernel.Place // by index in tasks
-}
-
-func (e *Engine) keep(ctx context.Context, key store.SessionKey, rolls rollCalls) error {
-	n, p := &Namespace{engine: e, name: key.Namespace}, placing{engine: e}
-	read, err := e.store.Session(ctx, key)
-	if err == nil {
-		p.tasks, err = e.store.SessionTasks(ctx, key, max(read.Terms.Concurrency, 1)+1)
-	}
-	if i := slices.IndexFunc(p.tasks, func(t store.SessionTask) bool { return !t.Leased }); i >= 0 && err == nil {
-		p.first = p.tasks[i]
-		err = e.tryUpdate(ctx, kernel.Key{Namespace: n.name, WorkflowID: p.first.WorkflowID}, func(t *turn) error {
-			if t.state.Run.ID == p.first.RunID {
-				p.terms = t.state.SessionOf(p.first.Step)
-			}
-			p.line = store.Line{Namespace: n.name, Queue: p.first.Queue, Kind: protocol.ActivityTask, Name: p.first.Name, Build: t.state.Run.BuildOn(p.first.Queue)}
-			return nil
-		})
-		if err == nil {
-			p.workers, err = rolls.of(ctx, n, cmp.Or(read.Queue, p.first.Queue))
-		}
-	}
-	if err != nil {
-		return err
-	}
-	p.now = e.now()
-	after, err := e.store.ChangeSession(ctx, key, p.now, func(ctx context.Context, tx store.SessionTx, s *session.Session) error {
-		if p.orders = map[int]kernel.Place{}; s.Revision != read.Revision { // so its tasks may have changed too
-			e.noteSessions(key.Namespace, key.ID)
-			return nil
-		}
-		return p.decide(ctx, tx, s)
-	})
-	if err != nil {
-		return err
-	} else if read.Held() && !after.Held() {
-		e.keeper.sweepBy(p.now) // another may take its place
-	}
-	return together(slices.Sorted(maps.Keys(p.orders)), func(i int) error {
-		task, order := p.tasks[i], p.orders[i]
-		order.RunID, order.Step, order.ReadyAt = task.RunID, task.Step, task.ReadyAt
-		return unlessBusy(e.tryUpdate(ctx, kernel.Key{Namespace: n.name, WorkflowID: task.WorkflowID}, func(t *turn) error {
-			if !t.state.Exists() {
-				return nil
-			}
-			return t.apply(order)
-		}))
-	})
-}
-
-// decide leaves a task that is leased to end by itself, since its work may yet be reported.
-func (p *placing) decide(ctx context.Context, tx store.SessionTx, s *session.Session) error {
-	s.Keep(func(active session.Task) bool {
-		return slices.ContainsFunc(p.tasks, func(t store.SessionTask) bool { return t.Task == active })
-	}, p.now)
-	if p.terms == nil {
-		return nil
-	}
-	s.Review(p.engine.isAlive(s.Holder, p.workers), p.now)
-	if !s.Held() && s.Refuses(*p.terms, p.first.Queue, p.now) == "" && (s.Exists() || !p.terms.MustExist) {
-		if err := p.acquire(ctx, tx, s); err != nil {
-			return err
-		}
-	}
-	for i, task := range p.tasks {
-		switch refusal := s.Refuses(*p.terms, task.Queue, p.now); {
-		case task.Leased:
-		case task.Name == protocol.CloseSession && (len(s.Active) == 0 || refusal != ""):
-			s.End(session.Closed, p.now)
-			p.orders[i] = kernel.Place{Result: &protocol.Result{Value: history.Payload(avro.NullFrame)}}
-		case refusal != "":
-			p.orders[i] = kernel.Place{Result: &protocol.Result{Failure: refusal.Failure(p.terms.ID)}}
-		case !s.Held() || task.Name == protocol.CloseSession:
-			return nil
-		case task.Name == protocol.OpenSession:
-			p.orders[i] = kernel.Place{Result: &protocol.Result{Value: avro.Text(s.Holder.ID)}}
-		case s.Admit(task.Task) && task.Pin != kernel.PinTo(s.Holder.ID):
-			p.orders[i] = kernel.Place{Worker: s.Holder.ID}
-		}
-	}
-	return nil
-}
-
-// acquire tries the workers in an order of the session's own, which spreads sessions among them.
-func (p *placing) acquire(ctx context.Context, tx store.SessionTx, s *session.Session) error {
-	requirements := slices.Concat(s.Terms.Requirements, p.terms.Requirements)
-	able := slices.DeleteFunc(slices.Clone(p.workers), func(w store.Worker) bool {
-		line := p.line
-		if line.Name == protocol.OpenSession && len(w.Activities) > 0 {
-			line.Name = w.Activities[0]
-		}
-		return w.Sessions == 0 || !w.Live(p.now) || !p.engine.serves(&w, line) || len(session.Lacks(w.Capabilities, requirements)) > 0
-	})
-	rank := func(w store.Worker) int64 {
-		return history.Digest(p.terms.ID+"\n"+w.ID, history.Payload(avro.NullFrame))
-	}
-	slices.SortFunc(able, func(a, b store.Worker) int { return cmp.Compare(rank(a), rank(b)) })
-	for _, w := range able {
-		if room, err := tx.HasRoom(ctx, &w); err != nil {
-			return err
-		} else if room {
-			if s.Acquire(w.Holder(), *p.terms, p.first.Queue, p.now); p.terms.OfRun {
-				s.Owner = cmp.Or(s.Owner, p.first.Run)
-			}
-			break
-		}
-	}
-	return nil
-}
-
-// isAlive gives a worker time to be heard from after an outage.
-func (e *Engine) isAlive(holder session.Holder, workers []store.Worker) bool {
-	return slices.ContainsFunc(workers, func(w store.Worker) bool {
-		w.HeardAt = max(w.HeardAt, history.Time(e.graceEnds.Load()))
-		return w.Holder() == holder && w.Live(e.now())
-	})
 }

@@ -46,7 +46,7 @@ func (n *Namespace) relay(ctx context.Context, task protocol.Task, b history.Bin
 }
 
 func (n *Namespace) send(ctx context.Context, task protocol.Task, b history.Binding) (protocol.Result, error) {
-	to, id := protocol.RunRef{WorkflowID: b.WorkflowID}, task.RunID.StepID(task.Step)
+	to, id := protocol.RunRef{WorkflowID: b.WorkflowID}, task.KeyRun().StepID(task.Step)
 	if b.Kind == history.BindQuery {
 		reply, err := n.Query(ctx, protocol.QueryRequest{RunRef: to, Name: b.Name, Input: task.Input})
 		return protocol.Result{Value: reply.Result, Failure: reply.Failure}, err

@@ -22,13 +22,16 @@ func (t *transition) callService(c *protocol.CallService) {
 	}
 	started := c.ServiceCallStarted
 	t.record(&started)
-	t.sendCall(&started, true)
+	m := t.aboutCall(call{started.CallRef, started.Target})
+	m.Call = &CallOrder{Started: started, Context: t.started.Terms.Context, Binding: c.Binding}
+	t.Sent = append(t.Sent, m)
 }
 
-// sendCall says whether the operation has just admitted the call. If not, a fork is making it again.
-func (t *transition) sendCall(e *history.ServiceCallStarted, admitted bool) {
-	m := t.aboutCall(call{e.CallRef, e.Target})
-	m.Call = &CallOrder{Started: *e, Context: t.started.Terms.Context, Admitted: admitted}
+// rejoinCall asks for the outcome of a call that another run made, and never makes it again. If it is
+// not there, a fork is told so, while an import waits for it to be imported too.
+func (t *transition) rejoinCall(c call, forked bool) {
+	m := t.aboutCall(c)
+	m.Inquiry = !forked
 	t.Sent = append(t.Sent, m)
 }
 

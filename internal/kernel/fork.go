@@ -172,12 +172,8 @@ func (t *transition) resend(events []history.Event, forked bool) {
 				t.Sent = append(t.Sent, Message{To: c.WorkflowID, Link: t.link(c.Step), Inquiry: true})
 			}
 		case *history.ServiceCallStarted:
-			if c, open := t.calls[body.Step]; open && forked {
-				t.sendCall(body, false)
-			} else if open {
-				m := t.aboutCall(c)
-				m.Inquiry = true
-				t.Sent = append(t.Sent, m)
+			if c, open := t.calls[body.Step]; open {
+				t.rejoinCall(c, forked)
 			}
 		case *history.MessageSent:
 			if _, open := t.sends[body.Step]; open {

@@ -14,12 +14,11 @@ const RelayQueue = "perdure.relay"
 
 // A CallOrder is a step's to the namespace that serves its call.
 type CallOrder struct {
-	Started  history.ServiceCallStarted `cbor:"1,keyasint"`
-	Context  history.Payload            `cbor:"2,keyasint,omitempty"`
-	Admitted bool                       `cbor:"3,keyasint,omitempty"`
+	Started history.ServiceCallStarted `cbor:"1,keyasint"`
+	Context history.Payload            `cbor:"2,keyasint,omitempty"`
+	Binding history.Binding            `cbor:"3,keyasint,omitzero"` // none if the call was known to be a repeat
 
-	// The engine sets one of these as it delivers the order.
-	Binding   history.Binding     `cbor:"-"`
+	// Rejection is set, as the engine delivers the order, if it can no longer be served.
 	Rejection *protocol.Rejection `cbor:"-"`
 }
 
@@ -41,10 +40,14 @@ func (Serve) needsNoRun() {}
 func (in Serve) apply(t *transition) error {
 	if t.Exists() {
 		return t.IsCall(in.CallRequest)
+	} else if in.Binding.Kind == "" {
+		return errCallGone
 	}
 	t.serve(in)
 	return nil
 }
+
+var errCallGone = protocol.NoSuchCall.Errorf("the call is no longer known to the namespace that served it")
 
 // IsCall refuses a call that is not the one which the run serves.
 func (s *State) IsCall(r protocol.CallRequest) error {
@@ -103,34 +106,25 @@ func (t *transition) takeCallMessage(m Message) {
 	case m.Link.Namespace != m.From:
 	case m.Call != nil:
 		t.takeCall(m)
-	case m.Stop != nil && !t.serves(m.From):
-		t.rejectCall(m.Link, protocol.Rejectf(history.CallNotFound, "the call is no longer known to the namespace that served it"))
 	case !t.serves(m.From):
-	case m.Inquiry:
+		if !m.Inquiry {
+			t.rejectCall(m.Link, protocol.Rejectf(history.CallNotFound, "%s", protocol.DetailOf(errCallGone)))
+		}
+	case m.Stop == nil:
 		t.join(m.Link)
-	case m.Stop != nil && t.Open() && !t.started.Call.Binding.Uncancellable:
+	case t.Open() && !t.started.Call.Binding.Uncancellable:
 		t.requestCancel(history.Cancellation{Reason: m.Stop.Reason, Source: history.ByParent}, max(protocol.DefaultCleanup, m.Stop.By.Sub(t.now)), "")
 	}
 }
 
-// takeCall lets a fork make again a call that did not complete.
 func (t *transition) takeCall(m Message) {
 	order := m.Call
 	in := Serve{CallRequest: order.Request(), Binding: order.Binding, Context: order.Context}
 	in.Caller, in.From = m.From, m.Link
-	rejection := order.Rejection
-	switch again := t.serves(m.From) && !order.Admitted && !t.Open() && t.Run.Status != protocol.Completed; {
-	case m.To != in.Operation.CallID(m.From, in.Key):
-		rejection = protocol.Rejectf(history.CallNotFound, "the call was made from another namespace")
-	case t.Exists() && !again:
-		if rejection = nil; t.IsCall(in.CallRequest) != nil {
-			rejection = protocol.Rejectf(history.CallInvalid, "%s", protocol.DetailOf(t.IsCall(in.CallRequest)))
-		}
-	case rejection == nil:
-		t.serve(in)
-	}
-	if rejection != nil {
-		t.rejectCall(m.Link, rejection)
+	if order.Rejection != nil {
+		t.rejectCall(m.Link, order.Rejection)
+	} else if err := in.apply(t); err != nil {
+		t.rejectCall(m.Link, protocol.Rejectf(history.CallInvalid, "%s", protocol.DetailOf(err)))
 	} else if !order.Started.Detached() {
 		t.join(m.Link)
 	}

@@ -204,10 +204,11 @@ func CallOutcomeOf(status Status) history.CallOutcome {
 	return history.CallFailed
 }
 
-// CallService opens a step that calls an operation. The engine fills in its target and id, or its rejection.
+// CallService opens a step that calls an operation. The engine fills in its target, id and binding, or its rejection.
 type CallService struct {
 	history.ServiceCallStarted
-	Rejection *Rejection `cbor:"-"`
+	Binding   history.Binding `cbor:"-"`
+	Rejection *Rejection      `cbor:"-"`
 }
 
 // Request returns the call that it makes.

@@ -2,6 +2,7 @@ package service
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 
 	"github.com/perdure-dev/perdure/internal/history"
@@ -29,7 +30,7 @@ func (c Catalog) Admit(namespace string, caller Caller, r protocol.CallRequest) 
 		return op, protocol.Rejectf(history.CallCircuitOpen, "operation %q takes no calls for now", r.Operation)
 	}
 	var rejection *protocol.Rejection
-	op.Binding, rejection = Bind(op, r.Options)
+	op.Binding, rejection = bind(op, r.Options)
 	return op, rejection
 }
 
@@ -45,8 +46,10 @@ func lets(b protocol.Boundary, caller string, own, stranger bool) bool {
 	return slices.Contains(b.Allow, protocol.Each) || len(b.Allow) == 0 && !stranger
 }
 
-// Bind completes an operation's binding with what its caller gave.
-func Bind(op protocol.CatalogEntry, o history.CallOptions) (history.Binding, *protocol.Rejection) {
+var callID = regexp.MustCompile(`^call-[0-9a-f]{32}$`)
+
+// bind completes an operation's binding with what its caller gave.
+func bind(op protocol.CatalogEntry, o history.CallOptions) (history.Binding, *protocol.Rejection) {
 	b := op.Binding
 	if o.Timeout != 0 {
 		b.Timeout = min(o.Timeout, cmp.Or(b.Timeout, o.Timeout))
@@ -54,6 +57,8 @@ func Bind(op protocol.CatalogEntry, o history.CallOptions) (history.Binding, *pr
 	switch b.WorkflowID = cmp.Or(b.WorkflowID, o.WorkflowID); {
 	case o.WorkflowID != "" && (b.WorkflowID != o.WorkflowID || b.Kind == history.BindActivity):
 		return b, protocol.Rejectf(history.CallInvalid, "operation %q does not let its caller choose a workflow id", op.Ref)
+	case callID.MatchString(o.WorkflowID):
+		return b, protocol.Rejectf(history.CallInvalid, "a workflow id of that form is kept for a call")
 	case b.WorkflowID == "" && b.Kind != history.BindWorkflow && b.Kind != history.BindActivity:
 		return b, protocol.Rejectf(history.CallInvalid, "operation %q needs the id of a workflow", op.Ref)
 	case b.Kind != history.BindWorkflow && (o.Tags.Size() > 0 || o.Tags.BusinessKey != ""):

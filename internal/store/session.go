@@ -19,9 +19,22 @@ const keepSessionsFor = 24 * time.Hour
 // A SessionKey names a session.
 type SessionKey struct{ Namespace, ID string }
 
-const selectSessions = `SELECT record FROM perdure_sessions WHERE namespace = $1`
+// A session that ends with a run is closed from when that was. A run that has been deleted closed long ago.
+const selectSessions = `SELECT record, CASE WHEN run = 0 THEN 0 ELSE coalesce((SELECT closed_at FROM perdure_runs r WHERE r.id = s.run), 1) END
+	FROM perdure_sessions s WHERE namespace = $1`
 
-func sessionFields(s *session.Session) []any { return []any{cborColumn[session.Session]{s}} }
+func sessionFields(s *session.Session) []any {
+	return []any{cborColumn[session.Session]{s}, ownerClosed{s}}
+}
+
+type ownerClosed struct{ *session.Session }
+
+func (o ownerClosed) Scan(value any) error {
+	if at, _ := value.(int64); at != 0 {
+		o.End(session.Closed, max(history.Time(at), o.CreatedAt))
+	}
+	return nil
+}
 
 // Session returns the zero one if there is none.
 func (s *Store) Session(ctx context.Context, key SessionKey) (session.Session, error) {
@@ -34,9 +47,9 @@ func (s *Store) Sessions(ctx context.Context, namespace string, limit int) ([]se
 	return collect(ctx, s, selectSessions+` ORDER BY held_until DESC LIMIT $2`, []any{namespace, limit}, sessionFields)
 }
 
-// WaitingSessions returns those with a task that waits.
+// WaitingSessions returns those with a task that waits, the oldest first.
 func (s *Store) WaitingSessions(ctx context.Context) ([]SessionKey, error) {
-	return collect(ctx, s, `SELECT DISTINCT namespace, session FROM perdure_tasks WHERE session <> '' AND fence + 0 = 0`, nil,
+	return collect(ctx, s, `SELECT namespace, session FROM perdure_tasks WHERE session <> '' AND fence + 0 = 0 GROUP BY namespace, session ORDER BY min(ready_at)`, nil,
 		func(k *SessionKey) []any { return []any{&k.Namespace, &k.ID} })
 }
 
@@ -83,18 +96,12 @@ func (s SessionTx) HasRoom(ctx context.Context, w *Worker) (bool, error) {
 	return err == nil && held < w.Sessions, err
 }
 
-// ChangeSession stores what decide makes of a session, which is closed if the run that it ends with is.
+// ChangeSession stores what decide makes of a session.
 func (s *Store) ChangeSession(ctx context.Context, key SessionKey, now history.Time, decide func(context.Context, SessionTx, *session.Session) error) (changed session.Session, _ error) {
 	err := s.Transact(ctx, "sessions "+key.Namespace, func(ctx context.Context, tx Tx) error {
 		changed = session.Session{}
 		_, err := tx.find(ctx, selectSessions+` AND session_id = $2`, []any{key.Namespace, key.ID}, sessionFields(&changed)...)
 		before := changed
-		if err == nil && changed.Owner != 0 {
-			var open bool
-			if open, err = tx.find(ctx, `SELECT 1 FROM perdure_runs WHERE id = $1 AND closed_at = 0`, []any{changed.Owner}, new(int)); !open {
-				changed.End(session.Closed, now)
-			}
-		}
 		if err == nil {
 			err = decide(ctx, SessionTx{tx, key.Namespace, now}, &changed)
 		}

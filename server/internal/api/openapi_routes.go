@@ -24,6 +24,7 @@ func sections() []section {
 		operation      = service + "/operations/{operation}"
 		workflowTask   = "/api/worker/workflow-tasks/{task}"
 		activityTask   = "/api/worker/activity-tasks/{task}"
+		local          = workflowTask + "/local-activities"
 		queryTask      = "/api/worker/query-tasks/{task}"
 		validationTask = "/api/worker/update-validation-tasks/{task}"
 
@@ -33,6 +34,7 @@ func sections() []section {
 	var (
 		pageSize    = numberInQuery("page_size", "The most to return.", 1, 200, 50)
 		ownPageSize = numberInQuery("page_size", "The most to return.", 1, protocol.MaxListSize, 50)
+		servedIn    = inQuery("target_namespace", "The one that serves the call, if the endpoint is not this one's or linked.")
 		pageToken   = inQuery("next_page_token", "From the page before.")
 		onQueue     = inQuery("task_queue", "Only those of this queue.")
 		ofType      = inQuery("workflow_type", "Only those of this workflow.")
@@ -152,8 +154,8 @@ func sections() []section {
 			"DELETE " + operation:             does("deleteOperation", "Delete an operation"),
 			"POST " + operation + "/execute": does("executeOperation", "Call an operation").answers(200, 403, 404, 409, 429, 503).takes(traceParent, traceState).
 				noting("A call that is rejected is described like any other, under a status that says why."),
-			"GET " + operation + "/service-calls/{call}":         does("describeServiceCall", "Describe a call"),
-			"POST " + operation + "/service-calls/{call}/cancel": does("cancelServiceCall", "Cancel a call"),
+			"GET " + operation + "/service-calls/{call}":         does("describeServiceCall", "Describe a call").takes(servedIn),
+			"POST " + operation + "/service-calls/{call}/cancel": does("cancelServiceCall", "Cancel a call").takes(servedIn),
 		}},
 		{"Effects and stores", entries{
 			"GET " + effectsPath: does("listEffects", "List effects by id").takes(
@@ -220,26 +222,35 @@ func sections() []section {
 			"POST /api/system/activity-timeouts/pass": does("runActivityTimeouts", "Run a timeout pass now"),
 		}},
 		{"Workers", entries{
-			"POST /api/worker/register":                     does("registerWorker", "Register a worker").answers(201),
-			"POST /api/worker/heartbeat":                    does("heartbeatWorker", "Report that a worker lives"),
-			"DELETE /api/worker/registrations/{worker}":     does("deregisterWorker", "End a worker's registration"),
-			"POST /api/worker/sessions":                     does("acquireSession", "Acquire a session").answers(201, 200),
-			"POST /api/worker/sessions/{session}/heartbeat": does("renewSession", "Renew a session's lease"),
-			"DELETE /api/worker/sessions/{session}":         does("closeSession", "Close a session"),
-			"POST /api/worker/workflow-tasks/poll":          does("pollWorkflowTask", "Wait for a workflow task, or an update to validate").gives(jsonOf[workflowPollReply]()),
-			"POST " + workflowTask + "/history":             does("getWorkflowTaskHistory", "Read a page of a task's events").gives(jsonOf[taskHistoryReply]()),
-			"POST " + workflowTask + "/heartbeat":           does("renewWorkflowTask", "Renew a workflow task's lease"),
-			"POST " + workflowTask + "/complete":            does("completeWorkflowTask", "Finish a workflow task with its commands"),
-			"POST " + workflowTask + "/fail":                does("failWorkflowTask", "Fail a workflow task, which parks the run"),
-			"POST /api/worker/activity-tasks/poll":          does("pollActivityTask", "Wait for an activity task").gives(jsonOf[activityPollReply]()),
-			"POST " + activityTask + "/heartbeat":           does("renewActivityTask", "Renew an activity's lease, and report its progress"),
-			"POST " + activityTask + "/complete":            does("completeActivityTask", "Report an activity's result"),
-			"POST " + activityTask + "/fail":                does("failActivityTask", "Report an activity's failure"),
-			"POST /api/worker/query-tasks/poll":             does("pollQueryTask", "Wait for a query").gives(jsonOf[queryPollReply]()),
-			"POST " + queryTask + "/complete":               does("completeQueryTask", "Answer a query"),
-			"POST " + queryTask + "/fail":                   does("failQueryTask", "Report that a query failed"),
-			"POST " + validationTask + "/approve":           does("approveUpdate", "Let an update in"),
-			"POST " + validationTask + "/reject":            does("rejectUpdate", "Turn an update away"),
+			"POST /api/worker/register":                             does("registerWorker", "Register a worker").answers(201),
+			"POST /api/worker/heartbeat":                            does("heartbeatWorker", "Report that a worker lives"),
+			"DELETE /api/worker/registrations/{worker}":             does("deregisterWorker", "End a worker's registration"),
+			"POST /api/worker/sessions":                             does("acquireSession", "Acquire a session").answers(201, 200),
+			"POST /api/worker/sessions/{session}/heartbeat":         does("renewSession", "Renew a session's lease"),
+			"DELETE /api/worker/sessions/{session}":                 does("closeSession", "Close a session"),
+			"POST /api/worker/workflow-tasks/poll":                  does("pollWorkflowTask", "Wait for a workflow task, or an update to validate").gives(jsonOf[workflowPollReply]()),
+			"POST " + workflowTask + "/history":                     does("getWorkflowTaskHistory", "Read a page of a task's events").gives(jsonOf[taskHistoryReply]()),
+			"POST " + workflowTask + "/heartbeat":                   does("renewWorkflowTask", "Renew a workflow task's lease"),
+			"POST " + workflowTask + "/complete":                    does("completeWorkflowTask", "Finish a workflow task with its commands"),
+			"POST " + workflowTask + "/fail":                        does("failWorkflowTask", "Fail a workflow task, which parks the run"),
+			"POST " + workflowTask + "/deliver-cancellation":        does("deliverCancellation", "Record the call that a request to cancel interrupts"),
+			"POST " + local + "/checkpoint":                         does("checkpointWorkflowTask", "Record the commands that come before a local activity"),
+			"POST " + local + "/prepare":                            does("prepareLocalActivity", "Record a local activity's attempt before it runs"),
+			"POST " + local + "/{attempt}/control":                  does("controlLocalActivity", "Ask whether an attempt may go on"),
+			"POST " + local + "/{attempt}/heartbeat":                does("heartbeatLocalActivity", "Report an attempt's progress"),
+			"POST " + local + "/{attempt}/acknowledge-cancellation": does("acknowledgeLocalCancellation", "Report that an attempt has stopped"),
+			"POST " + local + "/{attempt}/outcome":                  does("concludeLocalActivity", "Report how an attempt ended"),
+			"POST " + activityTask + "/status":                      does("getActivityTaskStatus", "Ask whether an activity may go on"),
+			"POST " + activityTask + "/acknowledge-cancellation":    does("acknowledgeActivityCancellation", "Report that an activity has stopped"),
+			"POST /api/worker/activity-tasks/poll":                  does("pollActivityTask", "Wait for an activity task").gives(jsonOf[activityPollReply]()),
+			"POST " + activityTask + "/heartbeat":                   does("renewActivityTask", "Renew an activity's lease, and report its progress"),
+			"POST " + activityTask + "/complete":                    does("completeActivityTask", "Report an activity's result"),
+			"POST " + activityTask + "/fail":                        does("failActivityTask", "Report an activity's failure"),
+			"POST /api/worker/query-tasks/poll":                     does("pollQueryTask", "Wait for a query").gives(jsonOf[queryPollReply]()),
+			"POST " + queryTask + "/complete":                       does("completeQueryTask", "Answer a query"),
+			"POST " + queryTask + "/fail":                           does("failQueryTask", "Report that a query failed"),
+			"POST " + validationTask + "/approve":                   does("approveUpdate", "Let an update in"),
+			"POST " + validationTask + "/reject":                    does("rejectUpdate", "Turn an update away"),
 		}},
 		{"Go SDK", entries{
 			"POST " + remote.Path: does("sendCalls", "Carry a batch of calls from flow.Dial").reads(calls).gives(calls).noting("Only the Go SDK speaks this format. Each call has roles of its own."),

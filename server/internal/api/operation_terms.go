@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"math"
+	"reflect"
 	"strings"
 
 	"github.com/perdure-dev/perdure/internal/history"
@@ -102,9 +104,10 @@ func (in *operationTerms) over(e *protocol.CatalogEntry, p *problems) {
 	if given := in.Cancellation.read(p, "cancellation_policy"); given != nil {
 		b.Uncancellable = p.oneOf("cancellation_policy.mode", cmp.Or(given.Mode, "request"), "request", "none") == "none" || given.Allow != nil && !*given.Allow
 	}
-	if given := in.Retry.read(p, "retry_policy"); given != nil && given.MaxAttempts == nil {
+	if given := in.Retry.read(p, "retry_policy"); given != nil && reflect.ValueOf(*given).IsZero() {
 		b.Retry = nil
 	} else if given != nil {
+		p.required("retry_policy.max_attempts", given.MaxAttempts, 1, math.MaxInt32)
 		b.Retry = given.read(p)
 	}
 	if given := in.Boundary.read(p, "boundary_policy"); given != nil {
@@ -123,7 +126,7 @@ func termsOfOperation(e protocol.CatalogEntry) operationTerms {
 		out.Deadline.fields = &deadlinePolicy{new(seconds(b.Timeout))}
 	}
 	if r := b.Retry; r != nil {
-		out.Retry.fields = &retryPolicy{new(int64(r.Attempts)), each(r.Delays, seconds), r.FinalTypes}
+		out.Retry.fields = &retryPolicy{new(int64(r.Attempts)), each(r.Delays, seconds), append([]string{}, r.FinalTypes...)}
 	}
 	boundary := &boundaryPolicy{Allow: e.Boundary.Allow, Deny: e.Boundary.Deny}
 	boundary.Rate.PerMinute, boundary.Concurrency.InFlight, boundary.Circuit.Open = e.Boundary.PerMinute, e.Boundary.InFlight, e.Boundary.Suspended

@@ -39,10 +39,8 @@ func (a *API) followOutput(c *call) (_ reply, err error) {
 		if err == nil {
 			err = a.sendEvents(c, page)
 		}
-		if err != nil && c.ctx.Err() == nil {
+		if err != nil || page.Last() {
 			return nil, err
-		} else if err != nil || page.Last() {
-			break
 		}
 		request.RunID, request.From = page.RunID, page.Next
 	}

@@ -71,6 +71,7 @@ func (a *API) routes() []route {
 	return []route{
 		{"GET /api/health", "", a.probe("serving", "degraded", false), public},
 		{"GET /api/ready", "", a.probe("ready", "not_ready", true), public},
+		{"GET /api/openapi.json", "", raw(a.openAPI), public},
 		{"GET /api/cluster/info", "", get(a.clusterInfo), discovery},
 		{"GET /metrics", "", raw(a.scrape), scrape},
 		{"GET /api/system/prometheus-metrics", "", raw(a.scrape), scrape},

@@ -165,11 +165,14 @@ func (a *API) execute(c *call, in *executeRequest) (out serviceCall, _ error) {
 		c.status = rejectionStatuses[call.Outcome]
 	case waits && call.ClosedAt == 0:
 		call, err = a.awaitCall(c, call, wait)
-		if err == nil && call.ClosedAt == 0 && in.Wait == nil { // or a Python workflow would record it as having no result
+		if err == nil && call.ClosedAt == 0 && (in.Wait == nil || in.FromID != "") { // or a Python workflow would record it as having no result
 			err = refuse(http.StatusGatewayTimeout, "service_call_pending", "call %q has not ended; ask again under its idempotency key", call.ID).with(c.showCall(call).pending())
 		}
 	}
-	return c.showCall(call), err
+	if out = c.showCall(call); in.FromID != "" { // which records the whole reply, and reads only the plain result
+		out.Envelope = nil
+	}
+	return out, err
 }
 
 type pendingCall struct {
@@ -190,7 +193,7 @@ func (a *API) awaitCall(c *call, call protocol.Call, wait time.Duration) (protoc
 }
 
 func (c *call) callLookup() protocol.CallLookup {
-	return protocol.CallLookup{Operation: c.catalogRef(), ID: c.r.PathValue("call")}
+	return protocol.CallLookup{Operation: c.catalogRef(), Namespace: strings.ToLower(c.query("target_namespace")), ID: c.r.PathValue("call")}
 }
 
 func describeCall(c *call) (serviceCall, error) {

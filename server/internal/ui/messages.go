@@ -94,7 +94,7 @@ func prepareUpdate(v *visit, d protocol.Description, f *form) (err error) {
 		status, err := v.namespace.AwaitUpdate(ctx, protocol.UpdateWait{WorkflowID: d.WorkflowID, ID: id, Until: protocol.UpdateClosed})
 		if err != nil {
 			f.Submit, f.Answer = "Wait longer", &answer{Note: "The update is recorded, and has no outcome yet. The run's timeline will show it."}
-			return f, nil //nolint:nilerr // it has been sent, whatever became of the wait
+			return f, nil // it has been sent, whatever became of the wait
 		}
 		if f.Key, f.Answer = rand.Text(), v.answer(status.Result, status.Failure); status.Rejected {
 			f.Answer.Note = "The update was rejected, and changed nothing."

@@ -30,9 +30,10 @@ func (v *visit) runHeader(d protocol.Description) runHeader {
 	for _, a := range runActions {
 		if v.caller.Has(a.roles) && a.applies(d) {
 			b := button{Text: a.label, Href: linkAbout(a.name, d.RunRef)}
-			if a.name == h.Verdict.remedy {
+			switch a.name {
+			case h.Verdict.remedy:
 				b.Style = "primary"
-			} else if a.name == "cancel" || a.name == "terminate" {
+			case "cancel", "terminate":
 				b.Style = "grave"
 			}
 			h.Actions = append(h.Actions, b)
