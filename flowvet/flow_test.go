@@ -57,7 +57,7 @@ func callbacksOf(object types.Object) (found []parameter) {
 
 func TestTheTablesFollowPackageFlow(t *testing.T) {
 	// These hold a value only in memory, or one whose type is checked where it is declared.
-	unrecorded := strings.Fields("All Attribute Child DB Each First Future Go InOrder Message NewDB Run Snapshot")
+	unrecorded := strings.Fields("All Attribute Child DB Each First Future Go Handler InOrder Item Message NewDB Run ServiceCall Snapshot")
 	staleCallbacks, staleGenerics := maps.Clone(callbacks), maps.Clone(recorded)
 	for _, object := range exported(load(t, flowPath)[0].Types) {
 		for _, p := range callbacksOf(object) {

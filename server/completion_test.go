@@ -49,6 +49,25 @@ func TestEachKindOfTaskUploadsItsOutcomeWhileStorageDrains(t *testing.T) {
 	}, monitored)
 }
 
+func TestPreparedLocalActivityUploadsWhileStorageDrains(t *testing.T) {
+	withShelf(t, func(w *world, _ *shelf) {
+		task := w.scene().workflow
+		w.observe("draining")
+		v2 := obj{"schema": "durable-workflow.v2.payload-completion-context.v2"}
+		preparing := merged(task.slot("descriptor", "arguments"), obj{"operation": "local_activity_prepare", "sequence": 2})
+		w.completing(preparing).tryUpload(1).typed(422, "completion_invalid")
+		w.completing(preparing, v2, obj{"checkpoint_id": "c"}).tryUpload(1).typed(422, "completion_invalid")
+		w.completing(task.slot("commands", 0, "result"), v2).tryUpload(1).typed(422, "completion_invalid")
+
+		attempt := task.prepare(2, obj{"arguments": w.completing(preparing, v2).upload(list{large("a")}).envelope()}).ok()
+		w.completing(preparing, v2).tryUpload(1).typed(409, "completion_conflict")
+		w.completing(preparing, v2, obj{"sequence": 3}).upload(1)
+		w.completing(task.slot("commands", 0, "result"), v2, obj{"operation": "local_activity_checkpoint", "checkpoint_id": "c"}).upload(2)
+		reporting := w.completing(task.slot("report", "result"), v2, obj{"operation": "local_activity_outcome", "activity_attempt_id": attempt.at("activity_attempt_id")})
+		task.about(attempt, "outcome", obj{"report": obj{"outcome": "completed", "result": reporting.upload(large("b")).envelope()}}).ok().has(recorded)
+	}, monitored)
+}
+
 func TestSlotsOfALeaseShareOneAllowance(t *testing.T) {
 	withShelf(t, func(w *world, _ *shelf) {
 		s := w.scene()

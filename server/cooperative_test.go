@@ -13,6 +13,7 @@ var (
 // askToCancel returns the observation.
 func (r run) askToCancel() document {
 	r.w.Helper()
+	r.w.settle()
 	return r.post(r.path()+"/request-cancellation", obj{"reason": "moved"}).expect(202).at("cancellation_request")
 }
 
@@ -77,6 +78,7 @@ func TestDeliveryUsesUpTheStepsOfACallThatWasNeverSent(t *testing.T) {
 		w.restart(0)
 		task.decide(sleep(1))
 		r.payloads("TimerScheduled").at("*.sequence").is(list{1, 6})
+		w.post("/perdure/v1/workflows/a/fork", obj{"step": 4, "fork_workflow_id": "b", "dry_run": true}).ok()
 		w.pass(time.Second)
 		k.take("workflow").decide(complete("tidied"))
 		r.describe().has(obj{"status": "cancelled"})
@@ -156,6 +158,58 @@ func TestCurrentPythonIsGivenOneMessageForEachWait(t *testing.T) {
 		k.take("workflow").shows("WorkflowStarted", "ConditionWaitOpened", "SignalReceived").decide(wait)
 		k.take("workflow").shows("WorkflowStarted", "ConditionWaitOpened", "SignalReceived", "ConditionWaitSatisfied", "ConditionWaitOpened", "SignalReceived").decide(complete(1))
 		r.describe().has(obj{"status": "completed"})
+	})
+}
+
+func TestWaitThatCurrentPythonHasPassedEndsBeforeTheNextMessage(t *testing.T) {
+	inWorld(t, func(w *world) {
+		r, k := w.start("a"), w.register("k", asCurrentPython)
+		k.take("workflow").decide(waitUntil("approved"))
+		r.signal("approve")
+		r.signal("revoke")
+		k.take("workflow").decide(complete(1))
+		k.take("workflow").shows("WorkflowStarted", "ConditionWaitOpened", "SignalReceived", "ConditionWaitSatisfied", "SignalReceived")
+	})
+}
+
+func TestMessagesThatCameInTimeAreAllSeenBeforeTheTimeout(t *testing.T) {
+	inWorld(t, func(w *world) {
+		r, k := w.start("a"), w.register("k", asCurrentPython)
+		wait := func(seconds int) obj {
+			return waitUntil("c", obj{"timeout_seconds": seconds, "condition_wait_occurrence_id": "0"})
+		}
+		k.take("workflow").decide(wait(2))
+		for _, name := range []string{"a", "b", "c"} {
+			r.signal(name)
+		}
+		w.pass(3 * time.Second)
+		k.take("workflow").decide(wait(0))
+		w.restart(0)
+		k.take("workflow").decide(wait(0))
+		r.payloads("SignalReceived").at("*.signal_name").is(list{"a", "b", "c"})
+		r.payloads("TimerFired").is(list{})
+		k.take("workflow").decide(wait(0))
+		r.payloads("TimerFired").at("*.sequence").is(list{4})
+	})
+}
+
+func TestInterruptedSelectionHasNoWinner(t *testing.T) {
+	inWorld(t, func(w *world) {
+		r, k := w.start("a"), w.register("k", cooperating)
+		branch := func(command obj, index int, kind string) obj {
+			return merged(command, obj{
+				"parallel_group_id": "select-calls:1:2", "parallel_group_base_sequence": 1, "parallel_group_size": 2, "selection_member_key": index,
+				"selection_member_index": index, "selection_member_base_sequence": index + 1, "selection_member_size": 1, "selection_member_kind": kind,
+			})
+		}
+		k.take("workflow").decide(branch(schedule(), 0, "activity"), branch(startChild(), 1, "child"))
+		request := r.askToCancel()
+		task := k.take("workflow")
+		task.has(obj{"history_events.2.payload.child_workflow_run_id": r.runID + "-2", "history_events.3.payload.child_workflow_run_id": r.runID + "-2"})
+		task.deliver(request, 1, "parallel", obj{"sequence_span": 2}).ok().has(delivered)
+		w.post(r.child().path()+"/terminate", nil).ok()
+		r.payloads("ChildRunTerminated").at("*.sequence").is(list{2})
+		r.payloads("SelectionResolved").is(list{})
 	})
 }
 

@@ -17,8 +17,8 @@ func (t task) about(attempt document, verb string, fields ...obj) reply {
 }
 
 var (
-	succeeded  = obj{"worker_attempt_id": "nonce", "report": obj{"outcome": "completed", "result": avro("paid")}}
-	failedOnce = obj{"worker_attempt_id": "nonce", "report": obj{"outcome": "failed", "message": "declined"}}
+	succeeded  = obj{"report": obj{"outcome": "completed", "result": avro("paid")}}
+	failedOnce = obj{"report": obj{"outcome": "failed", "message": "declined"}}
 )
 
 func TestLocalActivityIsRecordedBeforeItRuns(t *testing.T) {
@@ -52,7 +52,7 @@ func TestLocalActivityIsRecordedBeforeItRuns(t *testing.T) {
 		var eventID string
 		for _, repeat := range []bool{false, true} {
 			eventID = task.about(attempt, "outcome", succeeded).ok().
-				has(obj{"recorded": true, "duplicate": repeat, "event_type": "ActivityCompleted", "claim_released": false, "created_task_ids": list{}}).text("event_id")
+				has(obj{"recorded": true, "worker_attempt_id": "nonce", "duplicate": repeat, "event_type": "ActivityCompleted", "claim_released": false, "created_task_ids": list{}}).text("event_id")
 		}
 		task.refreshed().at("5").has(obj{"id": eventID, "payload.local_activity": true, "payload.activity_attempt_id": attempt.at("activity_attempt_id")})
 		task.decide(sleep(60))
@@ -75,7 +75,7 @@ func TestLocalActivityIsRetriedAndTimedOutByTheServer(t *testing.T) {
 		k.take("workflow").prepare(1, terms).ok().has(obj{"attempt_number": 2})
 		k = w.register("k", cooperating) // as a new process
 		w.pass(30 * time.Second)
-		k.take("workflow").decide()
+		k.take("workflow").decide(obj{"type": "record_local_activity", "activity_type": charge, "outcome": "completed"})
 		r.describe().has(obj{"open_reason": "parked"})
 		w.pass(time.Second)
 
@@ -127,5 +127,35 @@ func TestRedriveGivesALocalActivityANewAttempt(t *testing.T) {
 		w.pass(time.Second)
 		task = k.take("workflow").shows("WorkflowStarted", "ActivityScheduled", "ActivityStarted", "ForkStarted", "ActivityRetryScheduled")
 		task.about(task.prepare(1).ok().has(obj{"attempt_number": 2}), "outcome", succeeded).ok().has(obj{"workflow_run_id": task.at("run_id")})
+	})
+}
+
+func TestResultOfALocalActivityIsKeptThoughARequestCameFirst(t *testing.T) {
+	inWorld(t, func(w *world) {
+		r, k := w.start("a"), w.register("k", cooperating)
+		task := k.take("workflow")
+		attempt := task.prepare(1).ok()
+		request := r.askToCancel()
+		task.about(attempt, "outcome", succeeded).ok().has(obj{"event_type": "ActivityCompleted"})
+		k.take("workflow").has(obj{"cancellation_request": request})
+	})
+}
+
+func TestWaitStaysOneStepForAWorkerThatCountsThem(t *testing.T) {
+	inWorld(t, func(w *world) {
+		r, k := w.start("a"), w.register("k", cooperating)
+		wait := waitUntil("two", obj{"condition_wait_occurrence_id": "python:condition-wait:0"})
+		k.take("workflow").decide(wait)
+		r.signal("one")
+		k.take("workflow").decide(wait)
+		r.signal("two")
+		k.take("workflow").decide(waitUntil("next", obj{"condition_wait_occurrence_id": "python:condition-wait:1"}))
+		r.describe().has(obj{"open_reason": "parked"})
+		w.pass(time.Second)
+		task := k.take("workflow")
+		drawn := obj{"checkpoint_id": "c", "start_sequence": 1, "commands": list{obj{"type": "record_side_effect", "result": avro(7)}}}
+		task.call("local-activities/checkpoint", drawn).expect(409)
+		task.prepare(2).ok()
+		r.payloads("ConditionWaitSatisfied").at("*.sequence").is(list{1})
 	})
 }

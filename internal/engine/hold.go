@@ -33,6 +33,7 @@ type Standing struct {
 	KnownAs      history.RunID   // the run's id, as its worker has it
 	Cancellation *protocol.CancelNotice
 	Attempt      *kernel.LocalAttempt
+	Nonce        string // of that, or of the last
 }
 
 // Decide ends a workflow task with the commands that its code gave.
@@ -78,7 +79,7 @@ func (n *Namespace) Act(ctx context.Context, h Hold, in kernel.Input, values ...
 		standing = Standing{Status: t.state.Run.Status, Seen: t.state.Run.Seen, Budget: t.state.Budget(), Cancelling: t.state.Cancelling(h.Step)}
 		if t.state.Exists() {
 			standing.Now, standing.Recorded, standing.KnownAs = t.now, t.recorded, t.state.KnownAs()
-			standing.Cancellation, standing.Attempt = t.state.CancelNotice(), t.state.LocalAttempt()
+			standing.Cancellation, standing.Attempt, standing.Nonce = t.state.CancelNotice(), t.state.LocalAttempt(), t.state.Nonce()
 		}
 		if task, _ := t.state.Task(h.Step); t.state.Holds(h.Lease) {
 			standing.ExpiresAt = task.ExpiresAt

@@ -14,7 +14,7 @@ func TestAnOfficialWorkerCompletesARun(t *testing.T) {
 		f.start(order("a"))
 		standing := f.decide(f.take(forWorkflow("w")), charge())
 		budget := history.Budget{Events: 2, Bytes: standing.Budget.Bytes, FanOut: 1, Open: 1}
-		equal(t, "the standing", engine.Standing{Status: protocol.Running, Seen: 1, Budget: budget}, standing)
+		equal(t, "the standing", []any{protocol.Running, int64(1), budget, 1}, []any{standing.Status, standing.Seen, standing.Budget, len(standing.Recorded)})
 
 		activity, result := f.take(forActivity("w")), protocol.Result{Value: text("paid")}
 		_, err := f.Finish(f.ctx, activity, result)
@@ -24,7 +24,7 @@ func TestAnOfficialWorkerCompletesARun(t *testing.T) {
 
 		standing = f.decide(f.take(forWorkflow("w")), &protocol.CompleteWorkflow{Result: text("receipt")})
 		budget = history.Budget{Events: 5, Bytes: standing.Budget.Bytes, FanOut: 1}
-		equal(t, "the standing", engine.Standing{Status: protocol.Completed, Seen: 4, Budget: budget}, standing)
+		equal(t, "the standing", []any{protocol.Completed, int64(4), budget}, []any{standing.Status, standing.Seen, standing.Budget})
 		f.wantHistory("a", "WorkflowStarted", "ActivityScheduled", "ActivityStarted", "ActivityCompleted", "WorkflowCompleted")
 	})
 }

@@ -52,7 +52,8 @@ type ActivityScheduled struct {
 // ActivityStarted records that an attempt was first handed to a worker.
 type ActivityStarted struct {
 	ActivityRef
-	Attempt int `cbor:"8,keyasint"`
+	Attempt int    `cbor:"8,keyasint"`
+	Nonce   string `cbor:"9,keyasint,omitempty"` // what the worker of a prepared one calls the attempt
 }
 
 // ActivityCompleted closes an activity with its result.

@@ -52,6 +52,9 @@ type Steps struct {
 	Count int `cbor:"2,keyasint"`
 }
 
+// Has reports whether the step is among them.
+func (s Steps) Has(step int) bool { return s.First <= step && step < s.First+s.Count }
+
 // Interrupted returns the steps that the code no longer waits for.
 func (e *CooperativeCancellationDelivered) Interrupted() Steps { return cmp.Or(e.Awaited, e.Call) }
 

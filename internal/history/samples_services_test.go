@@ -24,6 +24,7 @@ func serviceSamples(earlier []Body, link Link) []Body {
 		&CooperativeCancellationDelivered{Steps{5, 1}, "selection_handle", Steps{2, 2}, 11, link.RunID},
 		&CooperativeCancellationDelivered{Call: Steps{5, 3}, Kind: "parallel", Request: 11},
 		&StepCancelRequested{Target: 2},
+		&ActivityStarted{activity.ActivityRef, 2, "nonce"},
 		&ParentClosePolicyFailed{*fullest[ParentClosePolicyApplied](earlier), "the child had already closed as completed"},
 	}
 }

@@ -8,8 +8,9 @@ import (
 // A condition is an open wait for one.
 type condition struct {
 	*history.ConditionWaitOpened
-	position int64
-	openedAt history.Time
+	position       int64
+	openedAt       history.Time
+	messagesBefore int
 }
 
 func (t *transition) openConditionWait(c *protocol.OpenConditionWait) {

@@ -37,12 +37,23 @@ func (s *State) awaitsDelivery() bool {
 	return s.Run.Profile.has(Cooperative) && s.cancellation.Body != nil && s.delivery.Body == nil
 }
 
+// isUnaware reports whether there is a request that the code has not been shown.
+func (s *State) isUnaware() bool { return s.awaitsDelivery() && s.cancellation.Seq > s.Run.Seen }
+
+// interrupts reports whether the cancellation takes the place of the step's outcome, or is about to.
+func (s *State) interrupts(step int) bool {
+	if delivery, ok := s.delivery.Body.(*history.CooperativeCancellationDelivered); ok {
+		return delivery.Interrupted().Has(step)
+	}
+	return s.awaitsDelivery() && (s.interrupting || s.tasks[workflowStep] != nil)
+}
+
 // Reveal lets a task's worker read of a request that came during its lease.
 type Reveal struct{ Renew }
 
 func (in Reveal) apply(t *transition) error {
 	err := in.Renew.apply(t)
-	if err == nil && t.awaitsDelivery() && t.cancellation.Seq > t.Run.Seen {
+	if err == nil && t.isUnaware() {
 		t.Run.Seen = t.Run.Last
 	}
 	return err
@@ -145,7 +156,7 @@ func (s *State) underCancellation(commands []protocol.Command) []protocol.Comman
 		if _, completes := commands[last].(*protocol.CompleteWorkflow); completes || fails && failed.Failure.Type == "WorkflowCancelled" {
 			commands[last] = new(protocol.CancelWorkflow)
 		}
-	case !s.awaitsDelivery() || s.cancellation.Seq <= s.Run.Seen || endsTask(commands[last]):
+	case !s.isUnaware() || endsTask(commands[last]):
 	// The code did not know. Replay will interrupt it at the first call that ends after the request, so nothing may follow that.
 	case len(s.conditions) > 0:
 		return nil

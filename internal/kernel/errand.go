@@ -142,12 +142,24 @@ func (t *transition) closeWaits(commands []protocol.Command) []protocol.Command 
 	} else if len(steps) == 1 && !closes && t.reopens(steps[0]) {
 		return slices.DeleteFunc(commands, func(c protocol.Command) bool { return c == steps[0] })
 	}
+	if len(steps) > 0 && t.wouldMoveMessages(steps[0]) {
+		const reason = "the SDK would replay the messages of one condition wait in the next; put a step, such as a side effect, between the two waits"
+		return []protocol.Command{&protocol.Park{Fault: protocol.Fault{Reason: reason}}}
+	}
 	if closes || len(steps) > 0 {
 		for _, step := range slices.Sorted(maps.Keys(t.conditions)) {
 			endings = append(endings, &protocol.CloseConditionWait{Step: step})
 		}
 	}
 	return append(endings, commands...)
+}
+
+// wouldMoveMessages reports whether the command opens a wait straight after one that had to keep several messages.
+func (s *State) wouldMoveMessages(next protocol.Command) bool {
+	if _, waits := next.(*protocol.OpenConditionWait); !waits || !s.Run.Profile.has(Counting) {
+		return false
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.conditions)), func(wait condition) bool { return s.messages-wait.messagesBefore > 1 })
 }
 
 // reopens reports whether the command is for a wait that is open. A Stepwise worker that has
@@ -163,7 +175,7 @@ func (s *State) reopens(command protocol.Command) bool {
 	case *protocol.OpenConditionWait:
 		for _, wait := range s.conditions {
 			sameTimeout := c.Deadline == nil && wait.Deadline == 0 || c.Deadline != nil && wait.Deadline == c.Deadline.From(wait.openedAt)
-			if s.Run.Profile.has(Singly) && max(s.lastMessage, s.lastUpdateEnd) > wait.position {
+			if s.Run.Profile&(Singly|Counting) == Singly && max(s.lastMessage, s.lastUpdateEnd) > wait.position {
 				return false
 			} else if wait.Condition == c.Condition && (wait.Occurrence != "" || sameTimeout && (s.Run.Profile != Stepwise || s.lastMessage < wait.position)) {
 				return true

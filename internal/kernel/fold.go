@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"cmp"
+
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
@@ -46,6 +48,10 @@ type folded struct {
 	cancellation history.Event                  // the cooperative request, if there has been one
 	delivery     history.Event                  // of that, to an official worker's code
 	prepared     int                            // the step of the prepared local activity that is open
+	nonce        string                         // of its last attempt
+	interrupting bool                           // whether a delivery has had to wait
+	lastMark     int                            // the last step that a checkpoint could have recorded
+	messages     int                            // how many have arrived
 
 	pause         *history.WorkflowPaused
 	fork          *history.ForkStarted
@@ -91,6 +97,9 @@ func (s *State) fold(e history.Event) {
 		s.joiners = append(s.joiners, body.Link)
 	case *history.StepCancelRequested:
 		s.stepCancelled(body.Target)
+		s.interrupting = s.interrupting || body.Step == 0
+	case *history.SideEffectRecorded, *history.VersionMarkerRecorded:
+		s.lastMark = s.lastStep
 	case *history.FailureHandled:
 		delete(s.failures, body.Step)
 	case *history.SelectionResolved:
@@ -111,7 +120,7 @@ func (s *State) fold(e history.Event) {
 		}
 	case *history.ActivityStarted:
 		s.attemptStarted(s.activities[body.Step], body.Attempt, e.Time)
-		if body.Local && body.Attempt > 1 && body.Step != s.prepared { // the first started without being told to
+		if s.nonce = cmp.Or(body.Nonce, s.nonce); body.Local && body.Attempt > 1 && body.Step != s.prepared { // the first started without being told to
 			s.lastNews = e.Seq
 		}
 	case *history.ActivityRetryScheduled:

@@ -14,7 +14,7 @@ func (s *State) foldMessage(e history.Event) {
 		s.signalApplied(body)
 
 	case *history.ConditionWaitOpened:
-		put(&s.conditions, body.Step, condition{body, e.Seq, e.Time})
+		put(&s.conditions, body.Step, condition{body, e.Seq, e.Time, s.messages})
 	case *history.ConditionWaitSatisfied:
 		delete(s.conditions, body.Step)
 	case *history.ConditionWaitTimedOut:
@@ -37,9 +37,9 @@ func (s *State) foldMessage(e history.Event) {
 		delete(s.sends, body.Step)
 
 	case *history.MemoUpserted:
-		s.tags.Memo = body.Merged
+		s.tags.Memo, s.lastMark = body.Merged, body.Step
 	case *history.SearchAttributesUpserted:
-		s.tags.Attributes = body.Merged
+		s.tags.Attributes, s.lastMark = body.Merged, body.Step
 	default:
 		s.foldUpdate(e)
 	}
@@ -54,6 +54,7 @@ func (s *State) arrived(e history.Event) {
 	}
 	put(&s.unhandled, e.Seq, message)
 	s.unhandledBytes += e.Size()
+	s.messages++
 	s.noteRequest(e.Body)
 	if s.lastNews = e.Seq; history.NewUpdate(e.Body) == nil {
 		s.lastMessage = e.Seq

@@ -43,10 +43,18 @@ func (f *Fork) isRedrive() bool { return f.Step == 0 }
 
 func lastStepIn(events []history.Event) (last int) {
 	for _, e := range events {
-		step, _ := history.Opens(e.Body)
-		last = max(last, step)
+		taken := stepsTakenBy(e.Body)
+		last = max(last, taken.First+taken.Count-1)
 	}
 	return last
+}
+
+func stepsTakenBy(body history.Body) history.Steps {
+	if delivery, ok := body.(*history.CooperativeCancellationDelivered); ok {
+		return delivery.Call
+	}
+	step, _ := history.Opens(body)
+	return history.Steps{First: step, Count: 1}
 }
 
 // endOf returns the index of the first event that is part of the run's closing.
@@ -67,7 +75,7 @@ func (f *Fork) cutAtStep(events []history.Event) (int, error) {
 	} else if step > last {
 		return 0, protocol.Inapplicable.Errorf("the run has taken %d steps, so it cannot be forked at step %d", last, step)
 	}
-	opening := func(e history.Event) bool { opened, _ := history.Opens(e.Body); return opened == step }
+	opening := func(e history.Event) bool { return stepsTakenBy(e.Body).Has(step) }
 	if _, groups := history.Opens(events[slices.IndexFunc(events, opening)].Body); len(groups) > 0 {
 		step = groups[0].Base // an official worker opens a group whole
 	}

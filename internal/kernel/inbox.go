@@ -15,17 +15,22 @@ func (s *State) holdsBackNews() bool {
 		s.Run.Profile.has(Singly) && len(s.conditions) > 0 && s.lastMessage > s.Run.Seen
 }
 
+// cameInTime reports whether a wait's timeout must stand back for a message that waits its turn.
+func (s *State) cameInTime(timer *history.TimerRef) bool {
+	return s.Run.Profile.has(Singly) && timer.IsTimeout() && s.tasks[workflowStep] != nil && len(s.inbox.events) > 0 && s.inbox.events[0].Time < timer.FireAt
+}
+
 // deliver records a message, or keeps it until the code may be shown it.
 func (t *transition) deliver(message history.Body) {
 	if t.admitInbox(); t.holdsBackNews() {
-		t.keep(message)
+		t.keep(message, t.now)
 	} else {
 		t.record(message)
 	}
 }
 
-func (t *transition) keep(message history.Body) {
-	t.hold(history.Event{Seq: t.Run.Version + 1, Time: t.now, Body: message})
+func (t *transition) keep(message history.Body, acceptedAt history.Time) {
+	t.hold(history.Event{Seq: t.Run.Version + 1, Time: acceptedAt, Body: message})
 	t.Run.Held++
 }
 
@@ -58,7 +63,7 @@ func (t *transition) admitInbox() {
 	t.inbox, t.Run.Held = inbox{}, 0
 	for _, e := range held {
 		if t.holdsBackNews() {
-			t.keep(e.Body)
+			t.keep(e.Body, e.Time)
 		} else {
 			t.record(e.Body)
 		}

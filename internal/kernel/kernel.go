@@ -83,7 +83,7 @@ type transition struct {
 func (t *transition) record(body history.Body) {
 	event := history.Event{Seq: t.Run.Last + 1, Time: t.now, Body: body}
 	t.copy(event)
-	if ending := history.Ends(body); ending.Groups != nil {
+	if ending := history.Ends(body); ending.Groups != nil && !t.interrupts(ending.Step) {
 		t.resolveSelection(event, ending)
 	}
 }
@@ -140,6 +140,7 @@ func (t *transition) fireDeadlines() {
 		switch {
 		case step == workflowStep:
 			t.retryParked()
+		case t.timers[step] != nil && t.cameInTime(t.timers[step]):
 		case t.timers[step] != nil:
 			t.record(&history.TimerFired{TimerRef: *t.timers[step]})
 		case t.activities[step].Topic != "":

@@ -35,17 +35,21 @@ const (
 	Singly Profile = 4 << iota
 	// Cooperative is for workers whose code can be asked to cancel.
 	Cooperative
+	// Counting is for workers that number steps as well, and take a wait that is opened again for the same step.
+	Counting
 )
 
+const traits = Singly | Cooperative | Counting
+
 // Known reports whether it is one of these.
-func (p Profile) Known() bool { return p <= Receiving || p&^(Singly|Cooperative) == Official }
+func (p Profile) Known() bool { return p <= Receiving || p&^traits == Official }
 
 func (p Profile) has(trait Profile) bool { return p&trait != 0 }
 
 func (p Profile) cleansUp() bool { return p == Native || p.has(Cooperative) }
 
 // readsAllSignals reports whether the code has handled every signal that it was shown.
-func (p Profile) readsAllSignals() bool { return p&^(Singly|Cooperative) == Official || p == Stepwise }
+func (p Profile) readsAllSignals() bool { return p&^traits == Official || p == Stepwise }
 
 // adopt notes what kind of worker was granted the workflow task.
 func (t *transition) adopt(task *Task, terms Terms) {
@@ -93,7 +97,12 @@ func (in Decide) apply(t *transition) error {
 	if id := t.tasks[workflowStep].Progress; id != "" {
 		commands = t.answerUpdate(id, commands)
 	} else {
-		commands = t.closeWaits(t.putOffCompletion(t.underCancellation(t.requireResumed(commands))))
+		commands = t.underCancellation(t.requireResumed(commands))
+		if t.Run.Profile.has(Singly) { // a wait that the code has passed must end before the next message
+			commands = t.putOffCompletion(t.closeWaits(commands))
+		} else {
+			commands = t.closeWaits(t.putOffCompletion(commands))
+		}
 	}
 	if ended := t.execute(commands); !ended {
 		if t.removeTask(workflowStep); len(commands) > 0 && t.awaitsDelivery() { // the code has yet to reach the call that it interrupts

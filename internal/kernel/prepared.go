@@ -3,6 +3,7 @@ package kernel
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/perdure-dev/perdure/internal/history"
@@ -31,9 +32,11 @@ func (s *State) attemptDue() bool {
 	return a != nil && !a.underWay
 }
 
-// requireResumed parks a run whose worker would otherwise be given its task again and again.
+// requireResumed parks a run whose worker does not know prepared activities. It would take the task again and
+// again, or record the activity a second time.
 func (s *State) requireResumed(commands []protocol.Command) []protocol.Command {
-	if len(commands) > 0 || !s.attemptDue() || s.backsOff() || s.awaitsDelivery() && s.cancellation.Seq > s.Run.Seen {
+	parks := slices.ContainsFunc(commands, func(c protocol.Command) bool { _, is := c.(*protocol.Park); return is })
+	if s.activities[s.prepared] == nil || parks || len(commands) == 0 && (!s.attemptDue() || s.backsOff() || s.isUnaware()) {
 		return commands
 	}
 	reason := fmt.Sprintf("the worker did not go on with local activity %q; it needs the capability prepared_local_activities", s.activities[s.prepared].Name)
@@ -65,6 +68,9 @@ func (s *State) LocalAttempt() *LocalAttempt {
 	}
 	return l
 }
+
+// Nonce returns what its worker called the last attempt.
+func (s *State) Nonce() string { return s.nonce }
 
 // First returns the deadline that comes first, or zero.
 func (l *LocalAttempt) First() (history.TimeoutKind, history.Time) {
@@ -121,11 +127,11 @@ type Interim struct {
 
 func (in Interim) apply(t *transition) error {
 	commands := numbered(in.Commands, in.First-1)
-	if err := t.requireLease(in.Lease); err != nil || in.First+len(commands)-1 <= t.lastStep {
-		return err
+	if err := t.requireLease(in.Lease); err != nil || in.First+len(commands)-1 == t.lastStep && t.lastMark == t.lastStep {
+		return err // or else it is a repeat
 	} else if in.First != t.lastStep+1 {
 		return ErrOutOfStep
-	} else if t.awaitsDelivery() && t.cancellation.Seq > t.Run.Seen {
+	} else if t.isUnaware() {
 		return ErrCancelRequested
 	}
 	err, tally := t.checkCommands(in.Lease, commands), t.tally()
@@ -150,6 +156,7 @@ func (in Interim) apply(t *transition) error {
 type Prepare struct {
 	Renew
 	history.ActivityScheduled
+	Nonce string
 }
 
 func (in *Prepare) apply(t *transition) error {
@@ -171,7 +178,7 @@ func (in *Prepare) apply(t *transition) error {
 		a = t.activities[in.Step]
 	}
 	t.setParked(nil)
-	t.startAttempt(a)
+	t.record(&history.ActivityStarted{ActivityRef: a.ActivityRef, Attempt: a.attempt + 1, Nonce: in.Nonce})
 	t.Run.Seen = t.Run.Last
 	if _, at := t.LocalAttempt().First(); at != 0 && at <= t.now {
 		t.requeue(workflowStep) // which times it out
@@ -236,6 +243,8 @@ func (in Conclude) apply(t *transition) error {
 	if t.attemptDue() {
 		t.removeTask(workflowStep)
 		t.fireDeadlines()
+	} else if t.isUnaware() { // its worker would find the request in history, and give up a task that did not mention it
+		t.requeue(workflowStep)
 	} else {
 		t.Run.Seen = t.Run.Last
 		t.holdFor(in.Term)

@@ -90,7 +90,7 @@ type cleanup struct {
 }
 
 func showAttempt(run history.RunID, step, number int, s engine.Standing) localAttempt {
-	out := localAttempt{ExecutionID: run.StepID(step), AttemptID: run.AttemptID(step, number), Number: number, LeaseEnds: timeOf(s.ExpiresAt)}
+	out := localAttempt{ExecutionID: run.StepID(step), AttemptID: run.AttemptID(step, number), Number: number, WorkerAttempt: s.Nonce, LeaseEnds: timeOf(s.ExpiresAt)}
 	if l := s.Attempt; l != nil {
 		out.StartToClose, out.ScheduleToClose, out.Heartbeat = timeOf(l.StartToClose), timeOf(l.ScheduleToClose), timeOf(l.Heartbeat)
 		if n := s.Cancellation; l.CleansUp {
@@ -119,16 +119,15 @@ func (a *API) prepare(c *call, in *prepareRequest) (out prepareReply, _ error) {
 	c.unserved("descriptor.cancellation_policy", unserved{activity.OnCancel != ""})
 	c.unserved("descriptor.parallel_group_id", unserved{activity.Groups != nil})
 	activity.Step, activity.Queue = c.required("sequence", in.Step, 1, math.MaxInt32), ""
+	nonce := c.name("worker_attempt_id", in.WorkerAttempt)
 	hold, err := in.hold(c)
 	if err != nil {
 		return out, err
 	}
-	input := &kernel.Prepare{Renew: a.renewal(hold), ActivityScheduled: activity}
+	input := &kernel.Prepare{Renew: a.renewal(hold), ActivityScheduled: activity, Nonce: nonce}
 	reply, standing, err := c.prepared(hold, input, &input.Input)
 	if err != nil || standing.Attempt == nil {
 		return out, cmp.Or(err, error(refuse(http.StatusConflict, "local_activity_deadline_expired", "the activity has timed out")))
 	}
-	out = prepareReply{reply, showAttempt(hold.RunID, activity.Step, standing.Attempt.Number, standing), true}
-	out.WorkerAttempt = in.WorkerAttempt
-	return out, nil
+	return prepareReply{reply, showAttempt(hold.RunID, activity.Step, standing.Attempt.Number, standing), true}, nil
 }

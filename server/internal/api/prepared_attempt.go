@@ -129,8 +129,13 @@ func (c *call) endingOf(hold engine.Hold, step int, s engine.Standing) (e histor
 
 type outcomeRequest struct {
 	workflowFence
-	WorkerAttempt string           `json:"worker_attempt_id"`
-	Report        object[decision] `json:"report"`
+	Report object[struct {
+		Outcome      string          `json:"outcome"`
+		Result       json.RawMessage `json:"result"`
+		Message      string          `json:"message"`
+		Type         string          `json:"exception_type"`
+		NonRetryable bool            `json:"non_retryable"`
+	}] `json:"report"`
 }
 
 type outcomeReply struct {
@@ -149,7 +154,7 @@ func (a *API) concludeAttempt(c *call, in *outcomeRequest) (out outcomeReply, _ 
 	if c.oneOf("report.outcome", report.Outcome, "completed", "failed") == "completed" {
 		input.Result.Value = c.payload("report.result", report.Result, nullValue)
 	} else {
-		input.Result.Failure = new(report.failure(&c.problems))
+		input.Result.Failure = &history.Failure{Type: report.Type, Message: report.Message, NonRetryable: report.NonRetryable}
 	}
 	hold, step, number, err := c.attemptOf(in.workflowFence)
 	if err != nil {
@@ -167,7 +172,7 @@ func (a *API) concludeAttempt(c *call, in *outcomeRequest) (out outcomeReply, _ 
 		return out, refuse(http.StatusConflict, "cancellation_requested", "the attempt was cancelled")
 	}
 	out = outcomeReply{reply, showAttempt(hold.RunID, step, number, standing), true, hold.RunID.EventID(ending.Seq), ending.Body.Type().String(), timeOf(ending.Time), false, []string{}}
-	if out.WorkerAttempt = in.WorkerAttempt; ending.Body.Type() == history.TypeActivityRetryScheduled {
+	if ending.Body.Type() == history.TypeActivityRetryScheduled {
 		out.Released, out.Created = true, []string{hold.RunID.AttemptID(step, number+1)}
 	}
 	return out, nil

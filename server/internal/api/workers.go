@@ -161,6 +161,8 @@ func profileOf(w *store.Worker) kernel.Profile {
 		})
 	}
 	switch {
+	case slices.Contains(w.Capabilities, "prepared_local_activities"):
+		return profile | kernel.Singly | kernel.Counting
 	case profile != kernel.Official || slices.Compare(version, []int{2, 12, 0}) >= 0:
 		return profile | kernel.Singly
 	case slices.Compare(version, []int{2, 4, 1}) < 0:
