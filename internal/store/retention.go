@@ -44,7 +44,7 @@ func (s *Store) RemoveRuns(ctx context.Context, namespace string, runs []history
 // runTables are those whose rows belong to a run.
 var runTables = []string{
 	"perdure_history", "perdure_inbox", "perdure_tasks", "perdure_receipts", "perdure_requests", "perdure_attributes", "perdure_search",
-	"perdure_outputs", "perdure_output_items",
+	"perdure_outputs", "perdure_output_items", "perdure_sessions",
 }
 
 // removeRuns takes each run's own row first, which fails the guard of any later write.

@@ -19,7 +19,7 @@ const keepSessionsFor = 24 * time.Hour
 // A SessionKey names a session.
 type SessionKey struct{ Namespace, ID string }
 
-// A session that ends with a run is closed from when that was. A run that has been deleted closed long ago.
+// A session that ends with a run is closed from when that was.
 const selectSessions = `SELECT record, CASE WHEN run = 0 THEN 0 ELSE coalesce((SELECT closed_at FROM perdure_runs r WHERE r.id = s.run), 1) END
 	FROM perdure_sessions s WHERE namespace = $1`
 

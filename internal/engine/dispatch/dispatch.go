@@ -83,9 +83,10 @@ func (d *Dispatcher) Reserve(key store.Line, preferred string) *Poller {
 	if p := d.regulars[workerKey{key.Namespace, preferred}]; p != nil && slices.Contains(p.lines, l) && p.serves(l) && p.reserve(now) {
 		return p
 	}
-	for _, p := range l.pollers {
-		if p.Terms.Profile != kernel.Native && p.Terms.Holder.Worker == preferred && p.serves(l) && p.reserve(now) { // it may have the history cached
-			return p
+	if preferred != "" {
+		visiting := func(p *Poller) bool { return p.Terms.Holder.Worker == preferred && p.Terms.Profile != kernel.Native }
+		if i := slices.IndexFunc(l.pollers, visiting); i >= 0 && l.pollers[i].serves(l) && l.pollers[i].reserve(now) { // it may have the history cached
+			return l.pollers[i]
 		}
 	}
 	for range l.pollers {
