@@ -90,7 +90,7 @@ func TestDeliveryWaitsForWhatItsPolicySays(t *testing.T) {
 	inWorld(t, func(w *world) {
 		r, k, forChild := w.start("a"), w.register("k", cooperating), w.register("c", cooperating, obj{"task_queue": childQueue})
 		first := k.take("workflow")
-		first.tryDecide(merged(schedule(), obj{"cancellation_policy": "abandon"})).invalid("commands.0.cancellation_policy")
+		first.tryDecide(merged(schedule(), obj{"cancellation_policy": "ignore"})).invalid("commands.0.cancellation_policy")
 		first.decide(merged(schedule(), awaited), startChild(awaited))
 		r.payloads("ActivityScheduled").has(obj{"0.cancellation_policy": "wait_cancellation_completed"})
 		running := k.take("activity")
@@ -116,6 +116,21 @@ func TestDeliveryWaitsForWhatItsPolicySays(t *testing.T) {
 		_, reply = deliver()
 		reply.has(delivered)
 		r.payloads("ChildRunCancelled").at("*.sequence").is(list{2})
+	})
+}
+
+func TestAbandonedActivityRunsOnThroughACancellation(t *testing.T) {
+	inWorld(t, func(w *world) {
+		r, k := w.start("a"), w.register("k", cooperating)
+		k.take("workflow").decide(merged(schedule(), obj{"cancellation_policy": "abandon", "schedule_to_close_timeout": 60}))
+		request := r.askToCancel()
+		task := k.take("workflow")
+		task.deliver(request, 1, "activity").ok().has(delivered)
+		task.decide(wasCancelled)
+		k.findsNo("workflow")
+		k.take("activity").finish("audited")
+		k.take("workflow").decide(wasCancelled)
+		r.describe().has(obj{"status": "cancelled"})
 	})
 }
 

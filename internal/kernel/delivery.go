@@ -115,6 +115,7 @@ func (t *transition) interrupt(step int) (waits bool) {
 	mark := &history.StepCancelRequested{Target: step}
 	a, c := t.activities[step], t.children[step]
 	switch task := t.tasks[step]; {
+	case a != nil && a.OnCancel == history.LeaveRunning:
 	case a != nil && a.OnCancel == history.AwaitCancel && task != nil && task.Leased():
 		if !a.cancelling {
 			t.record(mark)
@@ -151,6 +152,8 @@ func (s *State) underCancellation(commands []protocol.Command) []protocol.Comman
 	last := len(commands) - 1
 	switch {
 	case last < 0:
+	case s.delivery.Body != nil && endsTask(commands[last]) && s.leavesRunning(commands[last]):
+		return commands[:last] // the code gives it again when they have ended
 	case s.delivery.Body != nil:
 		failed, fails := commands[last].(*protocol.FailWorkflow)
 		if _, completes := commands[last].(*protocol.CompleteWorkflow); completes || fails && failed.Failure.Type == "WorkflowCancelled" {
@@ -166,4 +169,10 @@ func (s *State) underCancellation(commands []protocol.Command) []protocol.Comman
 		}
 	}
 	return commands
+}
+
+// leavesRunning reports whether closing the run now would stop an activity that its cancellation must not.
+func (s *State) leavesRunning(ending protocol.Command) bool {
+	_, parks := ending.(*protocol.Park)
+	return !parks && slices.ContainsFunc(slices.Collect(maps.Values(s.activities)), func(a *activity) bool { return a.OnCancel == history.LeaveRunning })
 }

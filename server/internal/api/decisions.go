@@ -109,10 +109,9 @@ func (d *decision) scheduleActivity(p *problems) protocol.Command {
 	return &protocol.ScheduleActivity{ActivityScheduled: d.activity(p)}
 }
 
-// activity refuses one that would outlive its run.
 func (d *decision) activity(p *problems) history.ActivityScheduled {
 	return history.ActivityScheduled{
-		OnCancel:    d.cancelPolicy(p, history.TryCancel, history.AwaitCancel),
+		OnCancel:    d.cancelPolicy(p),
 		ActivityRef: history.ActivityRef{Name: p.name("activity_type", d.ActivityType), Groups: d.groups(p)},
 		Queue:       p.optionalName("queue", cmp.Or(d.WorkerSession.orZero().Queue, d.Queue)),
 		Session:     d.WorkerSession.fields.read(p, "worker_session."),
@@ -128,7 +127,8 @@ func (d *decision) activity(p *problems) history.ActivityScheduled {
 	}
 }
 
-func (d *decision) cancelPolicy(p *problems, choices ...history.CancelPolicy) history.CancelPolicy {
+func (d *decision) cancelPolicy(p *problems) history.CancelPolicy {
+	choices := []history.CancelPolicy{history.TryCancel, history.AwaitCancel, history.LeaveRunning}
 	if d.OnCancel != "" && !slices.Contains(choices, d.OnCancel) {
 		p.add("cancellation_policy", "must be one of %v, not %.40q", choices, d.OnCancel)
 	}
@@ -143,7 +143,7 @@ func (d *decision) startChild(p *problems) protocol.Command {
 		Queue:    p.optionalName("queue", d.Queue),
 		Input:    p.payload("arguments", d.Arguments, noArguments),
 		OnClose:  history.ClosePolicy(p.oneOf("parent_close_policy", cmp.Or(d.ClosePolicy, "abandon"), "abandon", "request_cancel", "request_cancellation", "terminate")),
-		OnCancel: d.cancelPolicy(p, history.TryCancel, history.AwaitCancel, history.LeaveRunning),
+		OnCancel: d.cancelPolicy(p),
 		Terms:    terms,
 	}}
 }
