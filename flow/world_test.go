@@ -61,7 +61,12 @@ func inEachMode(t *testing.T, test func(*world)) {
 
 func inMode(t *testing.T, m mode, test func(*world)) {
 	t.Run(m.name, func(t *testing.T) {
-		dbtest.Each(t, func(t *testing.T, kind dbtest.Kind) { inWorld(t, m, kind, test) })
+		dbtest.Each(t, func(t *testing.T, kind dbtest.Kind) {
+			if testing.Short() && kind == dbtest.Postgres && (m.evicted || m.remote) {
+				t.Skip("a short run takes PostgreSQL in one mode")
+			}
+			inWorld(t, m, kind, test)
+		})
 	})
 }
 
@@ -80,7 +85,7 @@ func inWorld(t *testing.T, m mode, kind dbtest.Kind, test func(*world)) {
 }
 
 func newWorld(t *testing.T, m mode, kind dbtest.Kind) *world {
-	w := &world{T: t, mode: m, ctx: t.Context(), db: kind.New(t)}
+	w := &world{T: t, mode: m, ctx: t.Context(), db: kind.Migrated(t)}
 	w.open()
 	return w
 }

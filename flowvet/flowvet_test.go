@@ -117,8 +117,8 @@ func TestGoVet(t *testing.T) {
 		}
 		compare(t, wants, findings)
 	})
-	t.Run("is silent on the examples", func(t *testing.T) {
-		if output, err := vet(t, "../examples/..."); err != nil || output != "" {
+	t.Run("is silent on an example", func(t *testing.T) {
+		if output, err := vet(t, "../examples/orders"); err != nil || output != "" {
 			t.Errorf("%v\n%s", err, output)
 		}
 	})

@@ -57,7 +57,7 @@ func inWorldWith(t *testing.T, config server.Config, test func(*world), prepare 
 func inWorldOn(t *testing.T, kind dbtest.Kind, config server.Config, test func(*world), prepare ...func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
 		config.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-		w := &world{T: t, config: config, db: &database{real: kind.New(t)}}
+		w := &world{T: t, config: config, db: &database{real: kind.Migrated(t)}}
 		w.client = w.network.Client()
 		w.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 		w.caller = newCaller(w).as(config.Token)

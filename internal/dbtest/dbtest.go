@@ -59,6 +59,9 @@ func Main(m *testing.M) {
 		}
 	}
 	m.Run()
+	for name := takeSpare(); name != ""; name = takeSpare() {
+		_ = execute(shared.url, dropSchema(name))
+	}
 }
 
 // Missing reports whether an error of [StartServer] is a reason to skip.
@@ -89,32 +92,50 @@ func (k Kind) New(t testing.TB) DB {
 	if k == SQLite {
 		return DB{k, filepath.Join(t.TempDir(), "perdure.db"), -1}
 	}
+	name := createSchema(t)
+	t.Cleanup(func() { administer(t, dropSchema(name)) })
+	return inSchema(name)
+}
+
+func createSchema(t testing.TB) (name string) {
+	t.Helper()
 	if shared.missing != nil {
 		t.Skip(shared.missing)
 	}
-	address, err := url.Parse(shared.url)
-	if err != nil || shared.url == "" {
+	if _, err := url.Parse(shared.url); err != nil || shared.url == "" {
 		t.Fatal("the package needs dbtest.Main, and PERDURE_TEST_POSTGRES must be a URL if it is set")
 	}
-	schema, query := "test_"+strings.ToLower(rand.Text()), address.Query()
-	administer(t, "CREATE SCHEMA "+schema)
-	t.Cleanup(func() { administer(t, "DROP SCHEMA "+schema+" CASCADE") })
-	query.Set("search_path", schema)
+	name = "test_" + strings.ToLower(rand.Text())
+	administer(t, "CREATE SCHEMA "+name)
+	return name
+}
+
+func dropSchema(name string) string { return "DROP SCHEMA " + name + " CASCADE" }
+
+func inSchema(name string) DB {
+	address, _ := url.Parse(shared.url) // createSchema has checked it
+	query := address.Query()
+	query.Set("search_path", name)
 	address.RawQuery = query.Encode()
-	return DB{k, address.String(), -1}
+	return DB{Postgres, address.String(), -1}
 }
 
 func administer(t testing.TB, statement string) {
 	t.Helper()
-	ctx := context.Background()
-	conn, err := pgx.Connect(ctx, shared.url)
-	if err != nil {
+	if err := execute(shared.url, statement); err != nil {
 		t.Fatal(err)
+	}
+}
+
+func execute(address, statement string) error {
+	ctx := context.Background()
+	conn, err := pgx.Connect(ctx, address)
+	if err != nil {
+		return err
 	}
 	defer conn.Close(ctx)
-	if _, err := conn.Exec(ctx, statement); err != nil {
-		t.Fatal(err)
-	}
+	_, err = conn.Exec(ctx, statement)
+	return err
 }
 
 // Open implements perdure.Database.

@@ -39,7 +39,7 @@ type fixture struct {
 func run(t *testing.T, test func(*testing.T, *fixture)) {
 	t.Helper()
 	dbtest.Each(t, func(t *testing.T, kind dbtest.Kind) {
-		synctest.Test(t, func(t *testing.T) { test(t, open(t, kind.New(t))) })
+		synctest.Test(t, func(t *testing.T) { test(t, open(t, kind.Migrated(t))) })
 	})
 }
 

@@ -52,7 +52,7 @@ type node struct {
 
 func newNode(t *testing.T, kind dbtest.Kind, place store.Place) *node {
 	t.Helper()
-	driver, err := kind.New(t).Open(t.Context())
+	driver, err := kind.Migrated(t).Open(t.Context())
 	w := &world{
 		T: t, store: store.New(driver), place: place, folder: filepath.Join(t.TempDir(), "private-folder"),
 		now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), bucket: map[string][]byte{}, claimed: map[history.Reference]history.Payload{},

@@ -22,7 +22,7 @@ func onEachDatabase(t *testing.T, test func(*site, *guest)) {
 	t.Parallel()
 	dbtest.Each(t, func(t *testing.T, kind dbtest.Kind) {
 		synctest.Test(t, func(t *testing.T) {
-			s := open(t, kind.New(t), byRole)
+			s := open(t, kind.Migrated(t), byRole)
 			defer s.stop()
 			test(s, s.signIn("admin"))
 		})

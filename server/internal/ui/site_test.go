@@ -20,7 +20,6 @@ import (
 	"github.com/perdure-dev/perdure/internal/dbtest"
 	"github.com/perdure-dev/perdure/internal/demo"
 	"github.com/perdure-dev/perdure/server"
-	"github.com/perdure-dev/perdure/sqlite"
 )
 
 func TestMain(m *testing.M) { dbtest.Main(m) }
@@ -66,7 +65,7 @@ func open(t testing.TB, db perdure.Database, config server.Config) *site {
 // onSite runs a test on a virtual clock, with an operator signed in.
 func onSite(t *testing.T, test func(*site, *guest)) {
 	t.Parallel()
-	onSiteWith(t, sqlite.File(t.TempDir()+"/perdure.db"), byRole, func(s *site) { test(s, s.signIn("operator")) })
+	onSiteWith(t, dbtest.SQLite.Migrated(t), byRole, func(s *site) { test(s, s.signIn("operator")) })
 }
 
 func onSiteWith(t *testing.T, db perdure.Database, config server.Config, test func(*site)) {
