@@ -109,9 +109,11 @@ func (b *Bundle) unpack(d *document) (err error) {
 	for i, record := range d.Own.Effects {
 		err = cmp.Or(err, history.Decoding.Unmarshal(record, &b.Effects[i]), protocol.CheckName("an effect's id", b.Effects[i].ID))
 	}
-	return cmp.Or(err, protocol.StartRequest{
-		WorkflowID: b.WorkflowID, Workflow: started.Workflow, Queue: started.Queue, Input: started.Input, Tags: started.Tags, Terms: started.Terms,
-	}.Check())
+	start := protocol.StartRequest{WorkflowID: b.WorkflowID, Workflow: started.Workflow, Queue: started.Queue, Input: started.Input, Tags: started.Tags, Terms: started.Terms}
+	if started.Workflow == protocol.ActivityHost && started.Activity != "" || started.Workflow == protocol.CallHost && started.Call != nil {
+		start.Workflow = "host" // no caller may use those names
+	}
+	return cmp.Or(err, start.Check())
 }
 
 func (b *Bundle) checkValues() error {

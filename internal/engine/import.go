@@ -34,6 +34,9 @@ func (n *Namespace) Import(ctx context.Context, r protocol.ImportRequest) (reply
 	if b.Leased {
 		return reply, protocol.BadBundle.Errorf("tasks.leased: a worker had one of the run's tasks when it was exported; pause the run, let that end, and export it again")
 	}
+	if b.Workflow == protocol.CallHost {
+		return reply, protocol.BadBundle.Errorf("workflow.invalid: it is the run of a service call, which only its caller can make")
+	}
 	if _, err := n.importWrite(b, r.By); err != nil {
 		return reply, err
 	}
