@@ -52,6 +52,9 @@ func (e *Engine) tidy(ctx context.Context, t *tenant) (next history.Time, _ erro
 		return 0, err
 	}
 	more, err := e.store.PruneSchedules(ctx, t.Name, pass.Cutoff)
+	if err == nil && len(pass.Runs) > 0 { // an answer that nobody collected may quote one of them
+		err = e.store.RemoveQuestion(ctx, "", "", e.now())
+	}
 	if more || len(pass.Runs) == protocol.MaxPruneSize {
 		return e.now(), err
 	}
