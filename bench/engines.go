@@ -11,7 +11,7 @@ import (
 // An engine is one product on one database.
 type engine struct {
 	name string
-	// open starts it, with a worker,.
+	// open starts it, with a worker.
 	open func(ctx context.Context, at site, workload bench.Workload) (subject, error)
 	// needs is a program without which the engine is left out.
 	needs      string
