@@ -25,11 +25,12 @@ const (
 )
 
 type driver struct {
-	node    string
-	poll    time.Duration
-	reading *pgxpool.Pool
-	own     *pgxpool.Pool // one connection each to commit and announce, so that neither waits behind reads
-	outbox  *store.Newsbox
+	node     string
+	poll     time.Duration
+	reading  *pgxpool.Pool
+	own      *pgxpool.Pool // a connection for each commit and one to announce, so that none waits behind reads
+	outbox   *store.Newsbox
+	guarding chan struct{} // held by a commit that tries locks, which another of this node's would make it lose
 
 	quietFor, relistenAfter time.Duration
 }
@@ -90,11 +91,13 @@ func (d *driver) Commit(ctx context.Context, writes []*store.Write) error {
 	defer cancel()
 	var err error
 	if store.IsGuarded(writes) {
+		d.guarding <- struct{}{}
+		defer func() { <-d.guarding }()
 		err = pgx.BeginTxFunc(ctx, d.own, shortTransaction, func(tx pgx.Tx) error {
-			return store.Tx{Querier: pgxTx{tx}}.CommitGuarded(ctx, store.PostgreSQL, writes, func(writes []*store.Write) error { return apply(ctx, tx.QueryRow, writes) })
+			return store.Tx{Querier: pgxTx{tx}}.CommitGuarded(ctx, store.PostgreSQL, writes, func(writes []*store.Write) error { return apply(ctx, tx.Conn(), writes) })
 		})
 	} else {
-		err = apply(ctx, d.own.QueryRow, writes)
+		err = d.own.AcquireFunc(ctx, func(conn *pgxpool.Conn) error { return apply(ctx, conn.Conn(), writes) })
 	}
 	if err != nil {
 		d.Announce(store.News{Anything: true})
@@ -102,16 +105,6 @@ func (d *driver) Commit(ctx context.Context, writes []*store.Write) error {
 	}
 	d.Announce(store.NewsOf(writes))
 	return nil
-}
-
-func apply(ctx context.Context, queryRow func(context.Context, string, ...any) pgx.Row, writes []*store.Write) error {
-	call := store.NewArrayCall(writes)
-	query, args := call.Statement()
-	var matched []int64
-	// Scan reads on to the end of the reply, which outside a transaction comes after the commit.
-	err := queryRow(ctx, query, args...).Scan(&matched)
-	call.Matched(matched)
-	return err
 }
 
 // Begin is for filling a database that no engine uses yet.

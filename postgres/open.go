@@ -32,11 +32,11 @@ func open(ctx context.Context, db DB) (_ *driver, err error) {
 		return nil, explain(err)
 	}
 	d := &driver{
-		node: rand.Text(), poll: cmp.Or(db.Poll, 100*time.Millisecond), outbox: store.NewNewsbox(),
+		node: rand.Text(), poll: cmp.Or(db.Poll, 100*time.Millisecond), outbox: store.NewNewsbox(), guarding: make(chan struct{}, 1),
 		quietFor: quietFor, relistenAfter: sweepEvery,
 	}
 	own := config.Copy()
-	own.MinConns, own.MinIdleConns, own.MaxConns = 0, 0, 2
+	own.MinConns, own.MinIdleConns, own.MaxConns = 0, 0, int32(store.PostgreSQL.Commits+1)
 	if d.own, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), own); err != nil {
 		return nil, err
 	}

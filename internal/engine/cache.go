@@ -26,12 +26,13 @@ const (
 // An instance is the engine's copy of a workflow instance. Its state runs ahead
 // of the database by the commits that are under way.
 type instance struct {
-	key       kernel.Key
-	size      int // guarded by the cache's lock, as is usedAt
-	usedAt    history.Time
-	losses    int           // of its guard, in a row; only the writer uses it
-	paused    chan struct{} // if not nil, closed when it may be loaded
-	graceEnds history.Time  // for its leases, which could not be renewed during the pause
+	key        kernel.Key
+	size       int // guarded by the cache's lock, as is usedAt
+	usedAt     history.Time
+	losses     int           // of its guard, in a row; only the writer uses it
+	committing bool          // guarded by the writer's lock
+	paused     chan struct{} // if not nil, closed when it may be loaded
+	graceEnds  history.Time  // for its leases, which could not be renewed during the pause
 
 	mu      sync.Mutex
 	state   *kernel.State // nil until loaded

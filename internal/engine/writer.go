@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,33 +15,38 @@ const (
 	maxBatch = 512
 	// maxBatchBytes is how much history a transaction holds before it takes no more.
 	maxBatchBytes = 16 << 20
+	// minOverlap is the smallest batch that is worth starting while another is under way.
+	minOverlap = 16
 )
 
 // The writer commits whatever has queued up while it was busy with the commit
 // before. It uses no timer, so a lone caller waits for one sync and no more.
+// If the database has room for it, a large backlog does not wait even for that.
 type writer struct {
-	engine *Engine
-	giveUp context.CancelFunc
-	done   chan struct{}
+	engine  *Engine
+	giveUp  context.CancelFunc
+	working sync.WaitGroup
 
 	mu       sync.Mutex
-	nonEmpty sync.Cond
+	due      sync.Cond
 	queue    []*commit
+	underWay int // batches
 	stopping bool
 }
 
 func startWriter(e *Engine) *writer {
 	ctx, cancel := context.WithCancel(context.Background())
-	w := &writer{engine: e, giveUp: cancel, done: make(chan struct{})}
-	w.nonEmpty.L = &w.mu
-	go func() {
-		defer close(w.done)
-		for batch := w.next(); len(batch) > 0; batch = w.next() {
-			for len(batch) > 0 {
-				batch = w.commit(ctx, batch)
+	w := &writer{engine: e, giveUp: cancel}
+	w.due.L = &w.mu
+	for range e.store.Dialect().Commits {
+		w.working.Go(func() {
+			for batch := w.next(nil); len(batch) > 0; batch = w.next(batch) {
+				for rest := batch; len(rest) > 0; {
+					rest = w.commit(ctx, rest)
+				}
 			}
-		}
-	}()
+		})
+	}
 	return w
 }
 
@@ -48,8 +54,9 @@ func (w *writer) submit(c *commit) {
 	w.mu.Lock()
 	accepted := !w.stopping
 	if accepted {
-		w.queue = append(w.queue, c)
-		w.nonEmpty.Signal()
+		if w.queue = append(w.queue, c); w.isDue() {
+			w.due.Signal()
+		}
 	}
 	w.mu.Unlock()
 	if !accepted {
@@ -57,16 +64,41 @@ func (w *writer) submit(c *commit) {
 	}
 }
 
-// next waits for a batch, and returns none once there will be no more.
-func (w *writer) next() []*commit {
+func (w *writer) isDue() bool { return w.underWay == 0 || len(w.queue) >= minOverlap }
+
+// next waits for the batch to follow one that is over, and returns none once there will be no more.
+func (w *writer) next(over []*commit) []*commit {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for len(w.queue) == 0 && !w.stopping {
-		w.nonEmpty.Wait()
+	if len(over) > 0 {
+		w.underWay--
 	}
-	batch := w.queue[:min(len(w.queue), maxBatch)]
-	if w.queue = w.queue[len(batch):]; len(w.queue) == 0 {
-		w.queue = nil
+	for _, c := range over {
+		c.instance.committing = false
+	}
+	for {
+		if batch := w.take(); len(batch) > 0 || w.stopping {
+			return batch
+		}
+		w.due.Wait()
+	}
+}
+
+// take leaves any commit that builds on one whose outcome is not known yet.
+func (w *writer) take() (batch []*commit) {
+	if len(w.queue) == 0 || !w.isDue() {
+		return nil
+	}
+	batch = make([]*commit, 0, min(len(w.queue), maxBatch))
+	w.queue = slices.DeleteFunc(w.queue, func(c *commit) bool {
+		if c.instance.committing || len(batch) == maxBatch {
+			return false
+		}
+		batch, c.instance.committing = append(batch, c), true
+		return true
+	})
+	if len(batch) > 0 {
+		w.underWay++
 	}
 	return batch
 }
@@ -74,7 +106,7 @@ func (w *writer) next() []*commit {
 // commit returns the part of the batch for which there was no room.
 func (w *writer) commit(ctx context.Context, batch []*commit) (rest []*commit) {
 	e := w.engine
-	live, writes := batch[:0], make([]*store.Write, 0, len(batch))
+	live, writes := make([]*commit, 0, len(batch)), make([]*store.Write, 0, len(batch))
 	for bytes := 0; len(batch) > 0 && bytes < maxBatchBytes; batch = batch[1:] {
 		if c := batch[0]; c.seal() {
 			live, writes, bytes = append(live, c), append(writes, c.guard), bytes+c.guard.Size()
@@ -112,8 +144,8 @@ func (w *writer) commit(ctx context.Context, batch []*commit) (rest []*commit) {
 func (w *writer) stop() {
 	w.mu.Lock()
 	w.stopping = true
-	w.nonEmpty.Signal()
+	w.due.Broadcast()
 	w.mu.Unlock()
-	<-w.done
+	w.working.Wait()
 	w.giveUp()
 }

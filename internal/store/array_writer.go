@@ -1,48 +1,34 @@
 package store
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 )
 
 // An ArrayCall applies a batch of writes in one statement, with an array for
-// each column. That suits a database across a network. The functions that it
-// calls are in PostgreSQL's migrations, and take these fields in this order.
+// each kind of row. That suits a database across a network. The function that it
+// calls is in PostgreSQL's migrations, with the type of each kind.
 type ArrayCall struct {
-	newRuns      [22][]any
-	companions   [2][]any
-	changedRuns  [15][]any
-	checkedRuns  [2][]any
-	events       [3][]any
-	clearedInbox [1][]any
-	held         [3][]any
-	removedTasks [2][]any
-	tasks        [19][]any
-	consumed     [2][]any
-	sent         [6][]any
-
-	requests   [6][]any
-	attributes [2][]any
-	searchKeys [4][]any
-	claims     [3][]any
+	newRuns, companions, changedRuns, checkedRuns, events, clearedInbox, held Rows
+	removedTasks, tasks, consumed, sent                                       Rows
+	requests, attributes, searchKeys, claims                                  Rows
 
 	writes map[int64]*Write // by key
 }
 
-var (
-	commitArgs     = len(new(ArrayCall).commitColumns())
-	commitCall     = "perdure_commit(" + placeholders(1, commitArgs) + ")"
-	plainStatement = "SELECT " + commitCall
-	annexStatement = "SELECT perdure_annex(" + commitCall + ", " + placeholders(commitArgs+1, len(new(ArrayCall).annexColumns())) + ")"
-)
+// Rows hold only values of the types int64, string and []byte.
+type Rows [][]any
 
-func placeholders(first, count int) string {
-	list := make([]string, count)
-	for i := range list {
-		list[i] = fmt.Sprint("$", first+i)
+func (r *Rows) add(values ...any) { *r = append(*r, values) }
+
+// ArrayStatement is a query of the keys of the runs whose guard matched. It takes [ArrayCall.Arguments].
+const ArrayStatement = `SELECT perdure_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`
+
+// Arguments returns those of the [ArrayStatement].
+func (c *ArrayCall) Arguments() []Rows {
+	return []Rows{
+		c.newRuns, c.companions, c.changedRuns, c.checkedRuns, c.events, c.clearedInbox, c.held,
+		c.removedTasks, c.tasks, c.consumed, c.sent, c.requests, c.attributes, c.searchKeys, c.claims,
 	}
-	return strings.Join(list, ", ")
 }
 
 // NewArrayCall marks every write as lost, until [ArrayCall.Matched] says otherwise.
@@ -65,77 +51,50 @@ func NewArrayCall(writes []*Write) *ArrayCall {
 func (c *ArrayCall) add(w *Write) {
 	switch {
 	case w.onlyChecks():
-		appendRow(c.checkedRuns[:], w.key(), w.Before.Version)
+		c.checkedRuns.add(w.key(), w.Before.Version)
 	case w.creates():
-		appendRow(c.newRuns[:], w.newRun()...)
+		c.newRuns.add(w.newRun()...)
 	default:
-		appendRow(c.changedRuns[:], w.changedRun()...)
+		c.changedRuns.add(w.changedRun()...)
 	}
 	for _, companion := range w.Companions {
-		appendRow(c.companions[:], companion.key(), w.key())
+		c.companions.add(companion.key(), w.key())
 		c.add(companion)
 	}
 	for _, id := range w.Consumed {
-		appendRow(c.consumed[:], w.key(), id)
+		c.consumed.add(w.key(), id)
 	}
 	for _, m := range w.Sent {
-		appendRow(c.sent[:], append([]any{w.key()}, w.message(m)...)...)
+		c.sent.add(append([]any{w.key()}, w.message(m)...)...)
 	}
 	if w.After.Last > w.Before.Last {
-		appendRow(c.events[:], w.newEvents()...)
+		c.events.add(w.newEvents()...)
 	}
 	if w.clearsInbox() {
-		appendRow(c.clearedInbox[:], w.key())
+		c.clearedInbox.add(w.key(), w.Before.Version)
 	}
 	if len(w.Held) > 0 {
-		appendRow(c.held[:], w.newlyHeld()...)
+		c.held.add(w.newlyHeld()...)
 	}
 	for request := range w.Requests {
-		appendRow(c.requests[:], w.request(request)...)
+		c.requests.add(w.request(request)...)
 	}
 	if w.Attributes != nil {
-		appendRow(c.attributes[:], w.attributes()...)
+		c.attributes.add(w.attributes()...)
 	}
 	for _, key := range w.searchKeys() {
-		appendRow(c.searchKeys[:], key...)
+		c.searchKeys.add(key...)
 	}
 	for _, id := range w.Claims() {
-		appendRow(c.claims[:], append([]any{w.key()}, w.owner(id)...)...)
+		c.claims.add(append([]any{w.key()}, w.owner(id)...)...)
 	}
 	for _, t := range w.Tasks {
 		if t.Removed {
-			appendRow(c.removedTasks[:], w.key(), int64(t.Step))
+			c.removedTasks.add(w.key(), int64(t.Step))
 		} else {
-			appendRow(c.tasks[:], w.task(t)...)
+			c.tasks.add(w.task(t)...)
 		}
 	}
-}
-
-func appendRow(columns [][]any, values ...any) {
-	for i, value := range values {
-		columns[i] = append(columns[i], value)
-	}
-}
-
-func (c *ArrayCall) commitColumns() [][]any {
-	return slices.Concat(c.newRuns[:], c.companions[:], c.changedRuns[:], c.checkedRuns[:], c.events[:], c.clearedInbox[:], c.held[:],
-		c.removedTasks[:], c.tasks[:], c.consumed[:], c.sent[:])
-}
-
-func (c *ArrayCall) annexColumns() [][]any {
-	return slices.Concat(c.requests[:], c.attributes[:], c.searchKeys[:], c.claims[:])
-}
-
-// Statement returns a query of the keys of the runs whose guard matched.
-func (c *ArrayCall) Statement() (query string, args []any) {
-	query, columns := plainStatement, c.commitColumns()
-	if annex := c.annexColumns(); slices.ContainsFunc(annex, func(column []any) bool { return column != nil }) {
-		query, columns = annexStatement, append(columns, annex...)
-	}
-	for _, column := range columns {
-		args = append(args, column)
-	}
-	return query, args
 }
 
 // Matched takes what the statement returned.
