@@ -4,9 +4,8 @@ import (
 	"context"
 	"database/sql"
 	sqldriver "database/sql/driver"
+	"errors"
 	"fmt"
-
-	"github.com/gofrs/flock"
 )
 
 // Connect returns the application's own handle on the file, for flow.SQL. Its
@@ -56,8 +55,10 @@ type fullConn interface {
 // A politeConn begins to write by way of the turnstile.
 type politeConn struct {
 	fullConn
-	turnstile *flock.Flock
+	turnstile turnstile
 }
+
+func (c politeConn) Close() error { return errors.Join(c.fullConn.Close(), c.turnstile.Close()) }
 
 func (c politeConn) BeginTx(ctx context.Context, options sqldriver.TxOptions) (tx sqldriver.Tx, err error) {
 	if options.ReadOnly {

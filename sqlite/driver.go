@@ -20,14 +20,16 @@ type driver struct {
 	reading, writing *sql.DB
 	statements       sync.Map // SQL text to a *sql.Stmt for reading
 	node             string
-	slot, turnstile  *flock.Flock
+	slot             *flock.Flock
+	turnstile        turnstile
 
-	turn    chan struct{} // held while using what follows
-	conn    *sql.Conn     // the one connection that writes
-	rows    *store.RowWriter
-	commits int
-	trimmed checkpoint // the last that waited for readers
-	seen    int64      // SQLite's data version, as of the last look
+	turn          chan struct{} // held while using what follows
+	conn          *sql.Conn     // the one connection that writes
+	rows          *store.RowWriter
+	begin, commit *sql.Stmt
+	commits       int
+	trimmed       checkpoint // the last that waited for readers
+	seen          int64      // SQLite's data version, as of the last look
 }
 
 func (*driver) Dialect() store.Dialect { return store.SQLite }
@@ -117,17 +119,17 @@ func (d *driver) transact(ctx context.Context, write func(context.Context) error
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if err := inTurn(ctx, d.turnstile, func() error { return d.exec(context.WithoutCancel(ctx), "BEGIN IMMEDIATE") }); err != nil {
+	if err := inTurn(ctx, d.turnstile, func() error { return run(d.begin) }); err != nil {
 		return err
 	}
 	// A statement that can be cancelled costs the driver a goroutine.
 	ctx = context.WithoutCancel(ctx)
 	err := write(ctx)
 	if err == nil {
-		err = d.exec(ctx, "COMMIT")
+		err = run(d.commit)
 	}
 	if err != nil {
-		_ = d.exec(ctx, "ROLLBACK") // after some errors SQLite has already done so
+		_, _ = d.conn.ExecContext(ctx, "ROLLBACK") // after some errors SQLite has already done so
 		return err
 	}
 	if d.commits++; d.commits%commitsPerCheck == 0 {
@@ -136,8 +138,8 @@ func (d *driver) transact(ctx context.Context, write func(context.Context) error
 	return nil
 }
 
-func (d *driver) exec(ctx context.Context, statement string) error {
-	_, err := d.conn.ExecContext(ctx, statement)
+func run(statement *sql.Stmt) error {
+	_, err := statement.Exec()
 	return err
 }
 
@@ -192,11 +194,19 @@ func (d *driver) Close() (err error) {
 	if d.rows != nil {
 		err = errors.Join(err, d.rows.Close())
 	}
+	for _, statement := range []*sql.Stmt{d.begin, d.commit} {
+		if statement != nil {
+			err = errors.Join(err, statement.Close())
+		}
+	}
 	if d.conn != nil {
 		err = errors.Join(err, d.conn.Close())
 	}
 	if d.writing != nil {
 		err = errors.Join(err, d.writing.Close())
+	}
+	if d.turnstile != nil {
+		err = errors.Join(err, d.turnstile.Close())
 	}
 	if d.slot != nil {
 		err = errors.Join(err, d.slot.Close())

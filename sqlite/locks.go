@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // Each open engine holds the lock of one numbered slot, and marks its workers'
@@ -17,23 +16,6 @@ import (
 
 func (d *driver) lockFile(suffix string) *flock.Flock {
 	return flock.New(d.path + "-lock" + suffix)
-}
-
-func turnstileOf(path string) *flock.Flock { return flock.New(path + "-lock-turn") }
-
-// inTurn waits its turn among the file's writers for as long as ctx lasts. SQLite
-// only polls for its lock, so a busy engine would take it again and again, were
-// it not held up at the turnstile by the writer that is waiting.
-func inTurn(ctx context.Context, turnstile *flock.Flock, begin func() error) error {
-	if _, err := turnstile.TryLockContext(ctx, time.Millisecond); err != nil {
-		return err
-	}
-	defer turnstile.Close()
-	for {
-		if err := begin(); resultCode(err) != sqlite3.SQLITE_BUSY || ctx.Err() != nil {
-			return err
-		}
-	}
 }
 
 func (d *driver) takeSlot() error {

@@ -56,6 +56,12 @@ func (d *driver) connectRest(ctx context.Context) (err error) {
 	if d.reading, err = connect(d.path, readerPragmas, max(4, runtime.GOMAXPROCS(0))); err == nil {
 		d.conn, err = d.writing.Conn(ctx)
 	}
+	if err == nil {
+		d.begin, err = d.conn.PrepareContext(ctx, "BEGIN IMMEDIATE")
+	}
+	if err == nil {
+		d.commit, err = d.conn.PrepareContext(ctx, "COMMIT")
+	}
 	return err
 }
 
