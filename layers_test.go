@@ -12,10 +12,10 @@ const module = "github.com/perdure-dev/perdure"
 // layers lists the top-level packages. Each may import only itself and those
 // after it.
 var layers = []string{
-	"cmd", "examples", "internal/cli", "internal/demo", "internal/crashtest", "internal/clustertest", "internal/simtest", "internal/bench", "internal/dbcopy", "internal/dbtest", "internal/s3test",
+	"cmd", "examples", "internal/cli", "internal/demo", "internal/crashtest", "internal/clustertest", "internal/simtest", "internal/upgradetest", "internal/bench", "internal/dbcopy", "internal/dbtest", "internal/s3test",
 	"server", "serverless", "telemetry", "flowvet", "flowtest", "", "postgres", "flow", "sqlite", "s3", "internal/remote",
 	"internal/metrics", "internal/engine", "internal/payload", "internal/store", "internal/schedule", "internal/output", "internal/service", "internal/session", "internal/visibility", "internal/bundle", "internal/kernel", "internal/protocol", "internal/history",
-	"durable", "internal/avro", "internal/release",
+	"durable", "internal/avro", "internal/release", "internal/apitest",
 }
 
 func goList(t *testing.T, args ...string) []string {

@@ -17,11 +17,7 @@ import (
 // Run executes a command line, and returns its exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	understood := false
-	root := group("perdure", "Perdure is a durable workflow engine", serveCommand(), workflowCommand(), scheduleCommand(), queueCommand(), attributeCommand(), namespaceCommand(),
-		serviceCommand(), buildCommand(), effectCommand(), storeCommand(), dbCommand(), payloadsCommand(), benchCommand(), serverlessCommand(), vetCommand(), versionCommand())
-	root.SilenceUsage, root.SilenceErrors = true, true
-	root.Version = version()
-	root.SetVersionTemplate("{{.Version}}\n")
+	root := rootCommand()
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), refuseEmpty(cmd.Flags()))
 		understood = err == nil
@@ -43,6 +39,15 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	fmt.Fprintln(stderr, "perdure:", printable(err.Error()))
 	return exitCode(err)
+}
+
+func rootCommand() *cobra.Command {
+	root := group("perdure", "Perdure is a durable workflow engine", serveCommand(), workflowCommand(), scheduleCommand(), queueCommand(), attributeCommand(), namespaceCommand(),
+		serviceCommand(), buildCommand(), effectCommand(), storeCommand(), dbCommand(), payloadsCommand(), benchCommand(), serverlessCommand(), vetCommand(), versionCommand())
+	root.SilenceUsage, root.SilenceErrors = true, true
+	root.Version = version()
+	root.SetVersionTemplate("{{.Version}}\n")
+	return root
 }
 
 // group returns a command that holds others. Unless it can run, cobra takes a
