@@ -4,9 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/perdure-dev/perdure/internal/protocol"
 )
@@ -81,14 +79,4 @@ func (t Trust) verify(given integrity, canonical []byte) (Signature, error) {
 // refuse names the rule that a bundle breaks, in the contract's words where it has any.
 func refuse(rule, format string, args ...any) error {
 	return protocol.BadBundle.Errorf("%s: %s", rule, fmt.Sprintf(format, args...))
-}
-
-// Rule returns the name of the one that an error of [Read] is about.
-func Rule(err error) string {
-	if refusal, ok := errors.AsType[*protocol.Error](err); ok && refusal.Code == protocol.BadBundle {
-		if rule, _, named := strings.Cut(refusal.Detail, ": "); named && !strings.Contains(rule, " ") {
-			return rule
-		}
-	}
-	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"io"
 	"reflect"
 	"slices"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/perdure-dev/perdure/internal/bundle"
 	"github.com/perdure-dev/perdure/internal/history"
+	"github.com/perdure-dev/perdure/internal/protocol"
 )
 
 type object = map[string]any
@@ -29,9 +31,19 @@ func resealed(t testing.TB, signer bundle.Signer, change func(object)) []byte {
 	return text
 }
 
+// ruleOf returns the name of the rule that a refusal is about.
+func ruleOf(err error) string {
+	if refusal, ok := errors.AsType[*protocol.Error](err); ok && refusal.Code == protocol.BadBundle {
+		if rule, _, named := strings.Cut(refusal.Detail, ": "); named && !strings.Contains(rule, " ") {
+			return rule
+		}
+	}
+	return ""
+}
+
 func wantRule(t *testing.T, what any, err error, want string) {
 	t.Helper()
-	if bundle.Rule(err) != want || (err == nil) != (want == "") {
+	if ruleOf(err) != want || (err == nil) != (want == "") {
 		t.Errorf("%v: got %v, want the rule %q", what, err, want)
 	}
 }
@@ -194,7 +206,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, given []byte) {
 		for _, text := range [][]byte{given, resealed(t, bundle.Signer{}, set("perdure.events", given)), resealed(t, bundle.Signer{}, set("perdure.held", given))} {
-			if _, err := read(text); err != nil && bundle.Rule(err) == "" {
+			if _, err := read(text); err != nil && ruleOf(err) == "" {
 				t.Errorf("the refusal names no rule: %v", err)
 			}
 		}
