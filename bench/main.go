@@ -26,6 +26,7 @@ type options struct {
 	concurrency int
 	duration    time.Duration
 	json        bool
+	chart       string
 }
 
 func main() {
@@ -57,6 +58,11 @@ func compare(ctx context.Context, args []string, stdout, progress io.Writer) err
 		return err
 	}
 	r := newReport(o, p, samples)
+	if o.chart != "" {
+		if err := os.WriteFile(o.chart, r.chart(), 0o644); err != nil {
+			return errors.Join(err, r.print(stdout))
+		}
+	}
 	if o.json {
 		encoder := json.NewEncoder(stdout)
 		encoder.SetIndent("", "  ")
@@ -68,10 +74,11 @@ func compare(ctx context.Context, args []string, stdout, progress io.Writer) err
 func parse(args []string) (o options, err error) {
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	workloads := flags.String("workloads", "steps,activities,latency,long,fanout", "which workloads to run")
-	flags.IntVar(&o.runs, "runs", 3, "how many times to take each measurement; the median is reported")
+	flags.IntVar(&o.runs, "runs", 5, "how many times to take each measurement; the median is reported")
 	flags.IntVar(&o.concurrency, "concurrency", 64, "workflows in flight, for steps and activities")
 	flags.DurationVar(&o.duration, "duration", 10*time.Second, "how long to keep starting workflows, except for long and fanout")
 	flags.BoolVar(&o.json, "json", false, "print the report as JSON, with every sample")
+	flags.StringVar(&o.chart, "chart", "", "also draw the ratios in this SVG file")
 	if err := flags.Parse(args); err != nil {
 		return o, err
 	}
