@@ -188,6 +188,6 @@ func ExampleAttribute() {
 	tagged := order.With(flow.Options{BusinessKey: "PO-7", Labels: map[string]string{"shop": "north"}, Attributes: []flow.AttributeValue{stage.With("new")}})
 	orExit(orExit(tagged.Start(ctx, d.client, "order-42", flow.None{})).Result(ctx))
 	run := orExit(d.client.Describe(ctx, "order-42"))
-	fmt.Println(run.BusinessKey, run.Labels, orExit(stage.Of(run)), orExit(note.Of(run)))
+	fmt.Println(run.BusinessKey, run.Labels, orExit(stage.Of(run.Summary)), orExit(note.Of(run)))
 	// Output: PO-7 map[shop:north] paid [gift fragile]
 }

@@ -112,12 +112,8 @@ func (a Attribute[T]) Without() AttributeValue {
 // Get returns the value in a workflow, or [ErrUnset].
 func (a Attribute[T]) Get(ctx *Context) (T, error) { return a.in(ctx.execution.Tags.Attributes) }
 
-// Of returns the value in a [Summary] or a [Description], or [ErrUnset].
-func (a Attribute[T]) Of(run interface{ searchAttributes() history.Attributes }) (T, error) {
-	return a.in(run.searchAttributes())
-}
-
-func (s Summary) searchAttributes() history.Attributes { return s.attributes }
+// Of returns the value in a run of a list or a [Description], or [ErrUnset].
+func (a Attribute[T]) Of(run Summary) (T, error) { return a.in(run.attributes) }
 
 // Register lets a [Filter] query the attribute, in earlier runs too. It is safe to repeat. Once
 // a namespace has any registered, it refuses a start with one that is not.

@@ -24,8 +24,8 @@ func keepsAttribute[T flow.AttributeType](value, want T) func(*testing.T) {
 			}))
 			w.startWith(flow.Options{Attributes: []flow.AttributeValue{given.With(value)}})
 			got := result[[]T](w)
-			a, errA := given.Of(w.describe())
-			b, errB := upserted.Of(w.describe())
+			a, errA := given.Of(w.describe().Summary)
+			b, errB := upserted.Of(w.describe().Summary)
 			w.must(errors.Join(errA, errB))
 			w.equal(append(got, a, b), []T{want, want, want, want})
 		})
@@ -67,7 +67,7 @@ func TestMemoIsMergedAndChildrenHaveTheirOwnTags(t *testing.T) {
 		w.equal(result[bool](w), true)
 		d, child := w.describe(), w.describeID("child")
 		w.equal([]string{fmt.Sprint(kept.Of(d)), fmt.Sprint(big.Of(d)), fmt.Sprint(dropped.Of(child))}, []string{"[a] <nil>", "9007199254740993 <nil>", "2 <nil>"})
-		for _, err := range []error{errOf(dropped.Of(d)), errOf(rank.Of(d)), errOf(kept.Of(child))} {
+		for _, err := range []error{errOf(dropped.Of(d)), errOf(rank.Of(d.Summary)), errOf(kept.Of(child))} {
 			w.is(err, flow.ErrUnset)
 		}
 		w.equal([]any{d.BusinessKey, d.Labels, child.BusinessKey, len(child.Labels)}, []any{"whole", map[string]string{"team": "core"}, "part", 0})
