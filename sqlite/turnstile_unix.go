@@ -5,6 +5,7 @@ package sqlite
 import (
 	"errors"
 	"os"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,13 +14,20 @@ import (
 // which would be a tenth of the work of a small commit.
 type openTurnstile struct {
 	path string
-	file *os.File // nil until the first write, so that a reader leaves no file behind
+
+	mu     sync.Mutex // as Close may come at any time
+	file   *os.File   // nil until the first write, so that a reader leaves no file behind
+	closed bool
 }
 
 func turnstileOf(path string) turnstile { return &openTurnstile{path: path + turnstileSuffix} }
 
 func (t *openTurnstile) TryLock() (_ bool, err error) {
-	if t.file == nil {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed {
+		return false, os.ErrClosed
+	} else if t.file == nil {
 		if t.file, err = os.OpenFile(t.path, os.O_RDONLY|os.O_CREATE, 0o600); err != nil {
 			return false, err
 		}
@@ -30,12 +38,18 @@ func (t *openTurnstile) TryLock() (_ bool, err error) {
 	return err == nil, err
 }
 
-func (t *openTurnstile) Unlock() error { return t.flock(unix.LOCK_UN) }
+func (t *openTurnstile) Unlock() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.flock(unix.LOCK_UN)
+}
 
 func (t *openTurnstile) flock(how int) error { return unix.Flock(int(t.file.Fd()), how) }
 
 func (t *openTurnstile) Close() error {
-	if t.file == nil {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed = true; t.file == nil {
 		return nil
 	}
 	return t.file.Close()
