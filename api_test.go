@@ -29,8 +29,11 @@ func TestExportedAPIIsAsListed(t *testing.T) {
 			}
 		}
 	}
-	apitest.Compare(t, "api/go.txt", l)
+	apitest.Compare(t, "api/go.txt", slices.DeleteFunc(l, func(line string) bool { return strings.Contains(line, internalMark) }))
 }
+
+// internalMark stands for a package that no program can import, so that none can rely on the line.
+const internalMark = "<internal>"
 
 type listing []string
 
@@ -120,5 +123,10 @@ func spell(t types.Type) string {
 	if s, ok := t.(*types.Signature); ok {
 		return signature(s)
 	}
-	return types.TypeString(t, (*types.Package).Name)
+	return types.TypeString(t, func(p *types.Package) string {
+		if strings.Contains(p.Path(), "/internal/") {
+			return internalMark
+		}
+		return p.Name()
+	})
 }

@@ -1,7 +1,22 @@
 // Package perdure is a durable workflow engine that runs inside your program.
 //
-// [Open] an engine on a database, then use its [Engine.Client] with package flow
-// to start workflows and to run them.
+// [Open] an engine on a database from package sqlite or postgres. Then use its
+// [Engine.Client] with package flow, which says how to write a workflow:
+//
+//	engine, err := perdure.Open(ctx, perdure.Config{DB: sqlite.File("orders.db")})
+//	...
+//	defer engine.Close()
+//
+//	worker := flow.NewWorker(engine.Client(), flow.WorkerConfig{})
+//	PlaceOrder.Handle(worker, placeOrder)
+//	go worker.Run(ctx)
+//
+//	run, err := PlaceOrder.Start(ctx, engine.Client(), "order-42", order)
+//	...
+//	receipt, err := run.Result(ctx)
+//
+// Package server gives the engine a web UI and remote workers, package flowtest
+// tests workflows, and package telemetry has metrics and traces.
 package perdure
 
 import (
@@ -71,8 +86,8 @@ type Limits struct {
 type Engine engine.Engine
 
 // Open creates or upgrades the database's tables and starts an engine. Work that
-// a process had under way when it died is free to be taken again at once.
-// ctx bounds only the opening.
+// a process had under way when it died is taken again: at once on SQLite, and on
+// PostgreSQL within ten seconds. ctx bounds only the opening.
 func Open(ctx context.Context, config Config) (*Engine, error) {
 	if config.DB == nil {
 		return nil, errors.New(`perdure: Config.DB is required, such as sqlite.File("perdure.db")`)

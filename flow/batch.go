@@ -17,7 +17,7 @@ type Batch struct {
 	DryRun bool
 }
 
-// A BatchAction is one of the three below, or what [SignalAll] returns.
+// A BatchAction is one of the three below, or what [BatchSignal] returns.
 type BatchAction struct {
 	action protocol.BatchAction
 	signal SignalValue
@@ -25,15 +25,15 @@ type BatchAction struct {
 
 // The actions.
 var (
-	// CancelAll is [Client.Cancel], but closes at once a run whose SDK cannot be asked.
-	CancelAll    = BatchAction{action: protocol.BatchCancel}
-	TerminateAll = BatchAction{action: protocol.BatchTerminate}
-	// RedriveAll leaves cancelled and terminated runs, unless the filter names those statuses and not failed.
-	RedriveAll = BatchAction{action: protocol.BatchRedrive}
+	// BatchCancel is [Client.Cancel], but closes at once a run whose SDK cannot be asked.
+	BatchCancel    = BatchAction{action: protocol.BatchCancel}
+	BatchTerminate = BatchAction{action: protocol.BatchTerminate}
+	// BatchRedrive leaves cancelled and terminated runs, unless the filter names those statuses and not failed.
+	BatchRedrive = BatchAction{action: protocol.BatchRedrive}
 )
 
-// SignalAll sends each the signal. With [SignalValue.Once], the whole batch is safe to repeat.
-func SignalAll(signal SignalValue) BatchAction { return BatchAction{protocol.BatchSignal, signal} }
+// BatchSignal sends each the signal. With [SignalValue.Once], the whole batch is safe to repeat.
+func BatchSignal(signal SignalValue) BatchAction { return BatchAction{protocol.BatchSignal, signal} }
 
 // A BatchResult is what became of one run.
 type BatchResult struct {

@@ -72,7 +72,7 @@ func TestABatchActsOnTheRunsThatMatch(t *testing.T) {
 		for _, step := range []struct {
 			action flow.BatchAction
 			leaves flow.Status
-		}{{flow.TerminateAll, flow.StatusTerminated}, {flow.RedriveAll, flow.StatusRunning}, {flow.CancelAll, flow.StatusCancelled}} {
+		}{{flow.BatchTerminate, flow.StatusTerminated}, {flow.BatchRedrive, flow.StatusRunning}, {flow.BatchCancel, flow.StatusCancelled}} {
 			eu := eu
 			if step.leaves == flow.StatusRunning {
 				w.equal(len(w.batch(flow.Batch{Filter: eu, Action: step.action})), 0) // they were stopped on purpose
@@ -86,12 +86,12 @@ func TestABatchActsOnTheRunsThatMatch(t *testing.T) {
 			w.equal(len(w.batch(flow.Batch{Filter: eu, Action: step.action})), 0)
 		}
 		for _, signal := range []flow.SignalValue{put.With(1).Once("k"), put.With(1).Once("k"), put.With(2)} {
-			w.equal(w.batch(flow.Batch{Filter: flow.Filter{Workflow: collect.Name}, Action: flow.SignalAll(signal)}), []string{id})
+			w.equal(w.batch(flow.Batch{Filter: flow.Filter{Workflow: collect.Name}, Action: flow.BatchSignal(signal)}), []string{id})
 		}
 		w.equal(w.collected(id), []int{1, 2})
 
 		var last error
-		for _, last = range w.client.Batch(w.ctx, flow.Batch{Action: flow.TerminateAll}) {
+		for _, last = range w.client.Batch(w.ctx, flow.Batch{Action: flow.BatchTerminate}) {
 			continue
 		}
 		w.is(last, flow.ErrInvalid)
@@ -103,7 +103,7 @@ func TestABatchGoesAPageAtATime(t *testing.T) {
 		for i := range 210 {
 			w.carry(fmt.Sprint(i), "")
 		}
-		all := flow.Batch{Filter: flow.Filter{Statuses: []flow.Status{flow.StatusRunning}}, Action: flow.TerminateAll}
+		all := flow.Batch{Filter: flow.Filter{Statuses: []flow.Status{flow.StatusRunning}}, Action: flow.BatchTerminate}
 		for _, err := range w.client.Batch(w.ctx, all) {
 			w.must(err)
 			break
@@ -130,7 +130,7 @@ func TestABatchFollowsRunsThatContinueAsNew(t *testing.T) {
 		}
 		w.settle()
 		done, open := 0, flow.Filter{Statuses: []flow.Status{flow.StatusRunning}}
-		for _, err := range w.client.Batch(w.ctx, flow.Batch{Filter: open, Action: flow.TerminateAll}) {
+		for _, err := range w.client.Batch(w.ctx, flow.Batch{Filter: open, Action: flow.BatchTerminate}) {
 			if w.must(err); done == 0 {
 				w.pass(90 * time.Second)
 			}

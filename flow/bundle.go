@@ -13,8 +13,8 @@ import (
 type ExportOptions struct {
 	// RunID is the workflow's last run if empty.
 	RunID string
-	// SigningKey, if set, signs the bundle with HMAC-SHA256. KeyID names it there.
-	SigningKey, KeyID string
+	// SigningKey, if set, signs the bundle with HMAC-SHA256. SigningKeyID names it there.
+	SigningKey, SigningKeyID string
 }
 
 // Export returns a run as a bundle: JSON with its history, its large values and the records of
@@ -24,7 +24,7 @@ func (c *Client) Export(ctx context.Context, workflowID string, options ExportOp
 	if err != nil {
 		return nil, err
 	}
-	return bundle.Export(ctx, c.engine, ref, bundle.Signer{Key: options.SigningKey, KeyID: options.KeyID}, time.Now())
+	return bundle.Export(ctx, c.engine, ref, bundle.Signer{Key: options.SigningKey, KeyID: options.SigningKeyID}, time.Now())
 }
 
 // ImportOptions adjust an import. The zero value works.

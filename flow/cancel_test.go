@@ -103,14 +103,14 @@ func TestCleanupEndsAtItsDeadline(t *testing.T) {
 
 func TestCancelWithNoCodeToTell(t *testing.T) {
 	inEachMode(t, func(w *world) {
-		w.is(errOf(w.client.Cancel(w.ctx, id, "", 0)), flow.ErrNotFound)
+		w.is(errOf(w.client.Cancel(w.ctx, id, flow.CancelOptions{})), flow.ErrNotFound)
 		w.start()
 		w.cancel(0)
 		w.closedAs(id, flow.StatusCancelled, 0)
 
 		w.startWith(flow.Options{AgainIfClosed: true})
-		w.must(errOf(w.client.Terminate(w.ctx, id, "")))
-		w.is(errOf(w.client.Cancel(w.ctx, id, "", 0)), flow.ErrRunClosed)
+		w.must(errOf(w.client.Terminate(w.ctx, id, flow.Note{})))
+		w.is(errOf(w.client.Cancel(w.ctx, id, flow.CancelOptions{})), flow.ErrRunClosed)
 	})
 }
 

@@ -25,7 +25,7 @@ import (
 // CheckOptions say which runs [Worker.Check] replays. The zero value takes the open runs on the
 // worker's queue that it could be given.
 type CheckOptions struct {
-	// Bundles, if set, are replayed in their place: every file that ends in .json, at any depth.
+	// Bundles, if set, are replayed in place of the open runs: every file that ends in .json, at any depth.
 	Bundles fs.FS
 	// SigningKey, if set, refuses any bundle that it did not sign.
 	SigningKey string

@@ -76,7 +76,7 @@ func TestChildThatCannotStart(t *testing.T) {
 			for _, err := range taken {
 				w.startError(err, flow.StartRequestMismatch)
 			}
-			w.startError(notDurable, flow.InvalidExecutionEvent)
+			w.startError(notDurable, flow.InvalidStart)
 		})
 	})
 }
@@ -104,8 +104,8 @@ func TestChildIsRetried(t *testing.T) {
 func TestParentLearnsHowAChildWasStopped(t *testing.T) {
 	for status, stop := range map[flow.Status]func(*world){
 		flow.StatusTimedOut:   func(w *world) { w.pass(time.Second) },
-		flow.StatusCancelled:  func(w *world) { w.must(errOf(w.client.Cancel(w.ctx, "child", "", 0))) },
-		flow.StatusTerminated: func(w *world) { w.must(errOf(w.client.Terminate(w.ctx, "child", ""))) },
+		flow.StatusCancelled:  func(w *world) { w.must(errOf(w.client.Cancel(w.ctx, "child", flow.CancelOptions{}))) },
+		flow.StatusTerminated: func(w *world) { w.must(errOf(w.client.Terminate(w.ctx, "child", flow.Note{}))) },
 	} {
 		t.Run(string(status), func(t *testing.T) {
 			inEachMode(t, func(w *world) {
@@ -138,10 +138,10 @@ func TestParentClosePolicies(t *testing.T) {
 		after  time.Duration
 		ran    []string
 	}{
-		"":                 {flow.StatusCompleted, time.Minute, nil},
-		flow.Abandon:       {flow.StatusCompleted, time.Minute, nil},
-		flow.RequestCancel: {flow.StatusCancelled, time.Second, []string{"undo"}},
-		flow.Terminate:     {flow.StatusTerminated, 0, nil},
+		"":                        {flow.StatusCompleted, time.Minute, nil},
+		flow.ParentCloseAbandon:   {flow.StatusCompleted, time.Minute, nil},
+		flow.ParentCloseCancel:    {flow.StatusCancelled, time.Second, []string{"undo"}},
+		flow.ParentCloseTerminate: {flow.StatusTerminated, 0, nil},
 	} {
 		t.Run("policy "+string(policy), func(t *testing.T) {
 			inEachMode(t, func(w *world) {
@@ -181,7 +181,7 @@ func TestCancelledParentWaitsForItsChildToCleanUp(t *testing.T) {
 func TestDetachedRunStartsOnceAndLivesOn(t *testing.T) {
 	inEachMode(t, func(w *world) {
 		onBothRuns(w, func(ctx *flow.Context) ([2]flow.RunRef, error) {
-			first, err := nap.With(flow.Options{OnParentClose: flow.Terminate}).Detach(ctx, "", time.Second)
+			first, err := nap.With(flow.Options{OnParentClose: flow.ParentCloseTerminate}).Detach(ctx, "", time.Second)
 			repeat, err2 := nap.Detach(ctx, first.WorkflowID, time.Second)
 			return [2]flow.RunRef{first, repeat}, errors.Join(err, err2)
 		}, func(refs [2]flow.RunRef, err error) {
@@ -196,16 +196,16 @@ func TestDetachedRunStartsOnceAndLivesOn(t *testing.T) {
 
 func TestTerminationReachesGrandchildren(t *testing.T) {
 	inEachMode(t, func(w *world) {
-		middle := flow.Workflow[flow.None, time.Duration]{Name: "middle"}.With(flow.Options{OnParentClose: flow.Terminate})
+		middle := flow.Workflow[flow.None, time.Duration]{Name: "middle"}.With(flow.Options{OnParentClose: flow.ParentCloseTerminate})
 		w.serve(func(worker *flow.Worker) {
 			handleNap(worker)
 			middle.Handle(worker, func(ctx *flow.Context, _ flow.None) (time.Duration, error) {
-				return nap.With(flow.Options{ChildID: "grandchild", OnParentClose: flow.Terminate}).Call(ctx, time.Hour)
+				return nap.With(flow.Options{ChildID: "grandchild", OnParentClose: flow.ParentCloseTerminate}).Call(ctx, time.Hour)
 			})
 		})
 		w.serve(handler(func(ctx *flow.Context) (time.Duration, error) { return middle.Call(ctx, flow.None{}) }))
 		w.start()
-		w.must(errOf(w.client.Terminate(w.ctx, id, "")))
+		w.must(errOf(w.client.Terminate(w.ctx, id, flow.Note{})))
 		w.closedAs("grandchild", flow.StatusTerminated, 0)
 	})
 }
@@ -214,7 +214,7 @@ func TestPolicyReachesAChildStartedInTheLastCommit(t *testing.T) {
 	inEachMode(t, func(w *world) {
 		run(w, func(ctx *flow.Context) (int, error) {
 			nap.With(flow.Options{ChildID: "kept"}).Go(ctx, 0)
-			nap.With(flow.Options{ChildID: "cancelled", OnParentClose: flow.RequestCancel}).Go(ctx, 0)
+			nap.With(flow.Options{ChildID: "cancelled", OnParentClose: flow.ParentCloseCancel}).Go(ctx, 0)
 			return 0, nil
 		})
 		w.equal([]flow.Status{w.describeID("kept").Status, w.describeID("cancelled").Status}, []flow.Status{flow.StatusRunning, flow.StatusCancelled})

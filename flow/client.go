@@ -42,16 +42,25 @@ func (c *Client) load(ctx context.Context, outcome protocol.Result) (_ protocol.
 // Terminate closes the workflow's run at once, without telling its code. Steps and
 // activities that are under way have their contexts cancelled, and nothing more
 // of theirs is recorded. A run that has closed refuses it with [ErrRunClosed].
-func (c *Client) Terminate(ctx context.Context, workflowID, reason string) (RunRef, error) {
-	reply, err := c.engine.Stop(ctx, protocol.StopRequest{RunRef: protocol.RunRef{WorkflowID: workflowID}, As: protocol.Terminated, Reason: reason})
+func (c *Client) Terminate(ctx context.Context, workflowID string, note Note) (RunRef, error) {
+	reply, err := c.engine.Stop(ctx, protocol.StopRequest{RunRef: protocol.RunRef{WorkflowID: workflowID}, As: protocol.Terminated, Reason: note.Reason, By: note.By})
 	return RunRef{workflowID, reply.RunID.Text()}, err
 }
 
-// Cancel asks the workflow's code to clean up and end: its [Context] is cancelled. If
-// the run is still open after cleanup, or ten minutes if that is zero, it is closed.
+// CancelOptions adjust a cancellation. The zero value works.
+type CancelOptions struct {
+	// By and Reason are as in a [Note]. The code sees the reason in its [*CancelledError].
+	By, Reason string
+	// Cleanup is how long the code has before the run is closed regardless: ten minutes if zero.
+	Cleanup time.Duration
+}
+
+// Cancel asks the workflow's code to clean up and end: its [Context] is cancelled.
 // A repeat changes nothing. A run whose SDK cannot clean up refuses it with [ErrUnsupported].
-func (c *Client) Cancel(ctx context.Context, workflowID, reason string, cleanup time.Duration) (RunRef, error) {
-	reply, err := c.engine.Cancel(ctx, protocol.CancelRequest{RunRef: protocol.RunRef{WorkflowID: workflowID}, Reason: reason, Cleanup: cleanup})
+func (c *Client) Cancel(ctx context.Context, workflowID string, options CancelOptions) (RunRef, error) {
+	reply, err := c.engine.Cancel(ctx, protocol.CancelRequest{
+		RunRef: protocol.RunRef{WorkflowID: workflowID}, Reason: options.Reason, Cleanup: options.Cleanup, By: options.By,
+	})
 	return RunRef{workflowID, reply.RunID.Text()}, err
 }
 
@@ -66,8 +75,18 @@ type Event struct {
 // History yields the events that the workflow has recorded so far, oldest
 // first. It reads them a page at a time, and ends after an error.
 func (c *Client) History(ctx context.Context, workflowID string) iter.Seq2[Event, error] {
+	return c.RunHistory(ctx, RunRef{WorkflowID: workflowID})
+}
+
+// RunHistory is [Client.History] for one run, which another may have followed.
+func (c *Client) RunHistory(ctx context.Context, run RunRef) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		request := protocol.HistoryRequest{RunRef: protocol.RunRef{WorkflowID: workflowID}}
+		ref, err := run.parse()
+		if err != nil {
+			yield(Event{}, err)
+			return
+		}
+		request := protocol.HistoryRequest{RunRef: ref}
 		for last := int64(1); request.After < last; {
 			page, err := c.engine.History(ctx, request)
 			if err != nil {
@@ -78,7 +97,7 @@ func (c *Client) History(ctx context.Context, workflowID string) iter.Seq2[Event
 				request.RunID, last = page.RunID, page.Last
 			}
 			for _, e := range page.Events {
-				payload := e.PublicPayload(history.Run{WorkflowID: workflowID, RunID: page.RunID})
+				payload := e.PublicPayload(history.Run{WorkflowID: run.WorkflowID, RunID: page.RunID})
 				if !yield(Event{e.Seq, e.Body.Type().String(), e.Time.Std(), payload}, nil) {
 					return
 				}

@@ -265,7 +265,7 @@ func TestStartComparesCanonicalInput(t *testing.T) {
 		w.startError(err, flow.StartRequestMismatch)
 
 		_, err = start("date", object{"at": time.Now()})
-		w.startError(err, flow.InvalidExecutionEvent)
+		w.startError(err, flow.InvalidStart)
 		w.equal(w.valueError(err, durable.InvalidStepValue, "").Path, `value["at"]`)
 		if _, err := w.client.Describe(w.ctx, "date"); !errors.Is(err, flow.ErrNotFound) {
 			w.Fatalf("a refused start left something behind: %v", err)

@@ -22,7 +22,7 @@ import (
 func (wf Workflow[In, Out]) ContinueAsNew(ctx *Context, input In) (out Out, _ error) {
 	arguments, err := encodeArguments(input, "")
 	if err != nil {
-		return out, &StartError{Code: InvalidExecutionEvent, WorkflowID: ctx.WorkflowID(), Err: err}
+		return out, &StartError{Code: InvalidStart, WorkflowID: ctx.WorkflowID(), Err: err}
 	}
 	return out, &continuation{protocol.ContinueAsNew{Workflow: wf.Name, Queue: wf.Queue, Input: arguments}, replay.CallerSite()}
 }

@@ -79,7 +79,7 @@ func TestNewRunTakesOverWhatTheLastLeft(t *testing.T) {
 			see(valuesOf(numbers.ReceiveBatch(ctx, 0)), nil)
 			return seen, err
 		}))
-		w.startWith(flow.Options{Context: []flow.Entry{tenantKey.With("acme")}, BusinessKey: "order-1", Labels: map[string]string{"a": "b"}})
+		w.startWith(flow.Options{Context: []flow.KeyValue{tenantKey.With("acme")}, BusinessKey: "order-1", Labels: map[string]string{"a": "b"}})
 		w.append(number{Value: 1, Key: "k"})
 		w.append(number{Value: 2})
 		w.put(3)

@@ -131,7 +131,7 @@ func TestSignalsKeepTheirOrderInAndOutOfTransactions(t *testing.T) {
 func TestRefusalsLeaveATransactionUsable(t *testing.T) {
 	inApp(t, func(a *app) {
 		_, err := collect.Start(a.ctx, a.client, "closed", 1)
-		a.must(errors.Join(err, errOf(a.client.Terminate(a.ctx, "closed", ""))))
+		a.must(errors.Join(err, errOf(a.client.Terminate(a.ctx, "closed", flow.Note{}))))
 		a.must(a.inTx(func(tx flow.Sender) error {
 			a.is(errOf(put.Send(a.ctx, tx, "absent", 1)), flow.ErrNotFound)
 			a.is(errOf(put.Send(a.ctx, tx, "closed", 1)), flow.ErrRunClosed)

@@ -103,7 +103,16 @@ type Pending struct {
 
 // Describe returns the state of the workflow with that id.
 func (c *Client) Describe(ctx context.Context, workflowID string) (Description, error) {
-	d, err := c.engine.Describe(ctx, protocol.RunRef{WorkflowID: workflowID})
+	return c.DescribeRun(ctx, RunRef{WorkflowID: workflowID})
+}
+
+// DescribeRun is [Client.Describe] for one run, which another may have followed.
+func (c *Client) DescribeRun(ctx context.Context, run RunRef) (Description, error) {
+	ref, err := run.parse()
+	if err != nil {
+		return Description{}, err
+	}
+	d, err := c.engine.Describe(ctx, ref)
 	if err != nil {
 		return Description{}, err
 	}

@@ -100,9 +100,9 @@ func TestTerminateSurvivesALostReply(t *testing.T) {
 		w.start()
 		var pieces atomic.Int64
 		w.tap.Store(new(tap(func([]byte) bool { return pieces.Add(1) == 1 })))
-		w.must(errOf(w.client.Terminate(w.ctx, id, "enough")))
+		w.must(errOf(w.client.Terminate(w.ctx, id, flow.Note{Reason: "enough"})))
 		w.equal(pieces.Load(), int64(2))
-		w.is(errOf(w.client.Terminate(w.ctx, id, "enough")), flow.ErrRunClosed)
+		w.is(errOf(w.client.Terminate(w.ctx, id, flow.Note{Reason: "enough"})), flow.ErrRunClosed)
 	})
 }
 

@@ -36,7 +36,7 @@ func TestLookupThatIsOvertakenDoesNotLeadToASecondCharge(t *testing.T) {
 		w.start()
 		w.pass(stall / 2)
 		w.startAs("overtaker") // which charges, loses the answer, and is gone before it can ask
-		w.must(errOf(w.client.Terminate(w.ctx, "overtaker", "")))
+		w.must(errOf(w.client.Terminate(w.ctx, "overtaker", flow.Note{})))
 		w.equal(result[string](w), "paid a")
 		p.saw(w, "perform lookup lookup perform lookup", 1)
 	})

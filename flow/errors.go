@@ -78,8 +78,8 @@ var (
 
 // The codes of a [StartError].
 const (
-	// InvalidExecutionEvent means that the input is not durable, or an option is not valid.
-	InvalidExecutionEvent = "INVALID_EXECUTION_EVENT"
+	// InvalidStart means that the input is not durable, or an option is not valid.
+	InvalidStart = "INVALID_EXECUTION_EVENT"
 	// StartRequestMismatch means that the id was already started with another
 	// workflow or input.
 	StartRequestMismatch = "START_REQUEST_MISMATCH"
@@ -171,6 +171,9 @@ func init() {
 	durable.RegisterError[*OutputError]("WorkflowOutputError")
 	durable.RegisterError[*SessionLostError](protocol.SessionLost)
 	durable.RegisterError[*ServiceError]("WorkflowServiceError")
+	durable.RegisterSentinel("flow.ErrInapplicable", ErrInapplicable)
+	durable.RegisterSentinel("flow.ErrBadBundle", ErrBadBundle)
+	durable.RegisterSentinel("flow.ErrIDTaken", ErrIDTaken)
 	durable.RegisterSentinel("flow.ErrNoSuchCall", ErrNoSuchCall)
 	durable.RegisterSentinel("flow.ErrOutputEnded", ErrOutputEnded)
 	durable.RegisterSentinel("flow.ErrNoSuchSchedule", ErrNoSuchSchedule)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -93,7 +94,15 @@ func panics(value any, check func(*world, any)) func(*testing.T) {
 var sentinels = []error{
 	flow.ErrTimeout, flow.ErrUnset, flow.ErrNotPerformed, flow.ErrInvalid, flow.ErrNotFound, flow.ErrRunClosed, flow.ErrNoSuchUpdate, flow.ErrNoSuchStore,
 	flow.ErrKeyMismatch, flow.ErrUnknownName, flow.ErrWrongArguments, flow.ErrNoWorker, flow.ErrUnanswered, flow.ErrOverLimit, flow.ErrTooLarge,
-	flow.ErrDamaged, flow.ErrUnsupported, flow.ErrDenied, flow.ErrUnavailable, flow.ErrEngineClosed,
+	flow.ErrDamaged, flow.ErrUnsupported, flow.ErrDenied, flow.ErrUnavailable, flow.ErrEngineClosed, flow.ErrOutputEnded, flow.ErrNoSuchSchedule,
+	flow.ErrNoSuchCall, flow.ErrNoSuchNamespace, flow.ErrExists, flow.ErrOverQuota, flow.ErrInapplicable, flow.ErrBadBundle, flow.ErrIDTaken,
+}
+
+func TestNoSentinelIsLeftOut(t *testing.T) {
+	listing, err := os.ReadFile("../api/go.txt")
+	if exported := regexp.MustCompile(`(?m)^flow\.Err\w+ var`).FindAll(listing, -1); err != nil || len(exported) != len(sentinels) {
+		t.Errorf("the package has %d sentinels, and the tests of replay have %d (%v)", len(exported), len(sentinels), err)
+	}
 }
 
 func TestErrorsAreTheSameOnReplay(t *testing.T) {

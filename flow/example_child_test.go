@@ -16,7 +16,7 @@ func ExampleWorkflow_Call() {
 	})
 	fmt.Println(execute(d, func(ctx *flow.Context) (string, error) {
 		return ship.With(flow.Options{
-			ChildID: "shipment-42", RunTimeout: time.Hour, Retry: flow.Retry{Attempts: 3}, OnParentClose: flow.RequestCancel,
+			ChildID: "shipment-42", RunTimeout: time.Hour, Retry: flow.Retry{Attempts: 3}, OnParentClose: flow.ParentCloseCancel,
 		}).Call(ctx, "mug")
 	}))
 	// Output: mug sent by shipment-42 <nil>
@@ -43,7 +43,7 @@ func ExampleKey() {
 	audit.Handle(d.worker, func(ctx *flow.Context, _ flow.None) (string, error) { return tenant.Get(ctx) })
 	fmt.Println(execute(d, func(ctx *flow.Context) (string, error) {
 		return audit.Call(ctx, flow.None{})
-	}, flow.Options{Context: []flow.Entry{tenant.With("acme")}}))
+	}, flow.Options{Context: []flow.KeyValue{tenant.With("acme")}}))
 	// Output: acme <nil>
 }
 

@@ -32,7 +32,7 @@ func ExampleShield() {
 	d, waiting := newDemo(), make(chan struct{})
 	go func() {
 		<-waiting
-		orExit(d.client.Cancel(context.Background(), "example", "the customer left", time.Minute))
+		orExit(d.client.Cancel(context.Background(), "example", flow.CancelOptions{Reason: "the customer left", Cleanup: time.Minute}))
 	}()
 	_, err := execute(d, func(ctx *flow.Context) (flow.None, error) {
 		_, err := flow.Step(ctx, "brew", func(ctx context.Context) (flow.None, error) {

@@ -80,7 +80,9 @@ func TestRecordedHistoriesReplay(t *testing.T) {
 	for name, end := range map[string]func(*world) (flow.RunRef, error){
 		"completed": func(w *world) (flow.RunRef, error) { return tourSignal.Send(w.ctx, w.client, id, 5) },
 		"failed":    func(w *world) (flow.RunRef, error) { return tourSignal.Send(w.ctx, w.client, id, -5) },
-		"cancelled": func(w *world) (flow.RunRef, error) { return w.client.Cancel(w.ctx, id, "enough", 0) },
+		"cancelled": func(w *world) (flow.RunRef, error) {
+			return w.client.Cancel(w.ctx, id, flow.CancelOptions{Reason: "enough"})
+		},
 	} {
 		path := filepath.Join("testdata", name+".history")
 		if *record {
@@ -114,7 +116,7 @@ func (w *world) recordTour(handle func(*flow.Worker), paths []string, drive func
 		return
 	}
 	w.serve(handle)
-	first := w.startWith(flow.Options{Context: []flow.Entry{tourTenant.With("acme")}})
+	first := w.startWith(flow.Options{Context: []flow.KeyValue{tourTenant.With("acme")}})
 	drive()
 	w.pass(time.Minute)
 	for i, recorded := range w.recordings(first) {

@@ -163,7 +163,7 @@ func TestForkTakesOverAnOpenChild(t *testing.T) {
 	inOneWorld(t, func(w *world) {
 		w.serve(handleNap)
 		w.serve(handler(func(ctx *flow.Context) (string, error) {
-			child := nap.With(flow.Options{ChildID: "child", OnParentClose: flow.RequestCancel}).Go(ctx, 5*time.Second)
+			child := nap.With(flow.Options{ChildID: "child", OnParentClose: flow.ParentCloseCancel}).Go(ctx, 5*time.Second)
 			_, _ = noted(ctx, new(journal[string]), "meanwhile")
 			return "done", child.Wait(ctx)
 		}))

@@ -16,7 +16,7 @@ import (
 // its functions may be nil. None runs inside workflow code, so a replay repeats none.
 type Interceptor struct {
 	// Call wraps a client's request to one workflow. It refuses that by returning an error without calling next.
-	Call func(ctx context.Context, call *Call, next func(context.Context) error) error
+	Call func(ctx context.Context, call *ClientCall, next func(context.Context) error) error
 	// Attempt wraps each run of a step's or activity's function. It fails that by returning an error
 	// without calling next. Once it has called next, what came of that stands.
 	Attempt func(ctx context.Context, attempt Attempt, next func(context.Context) error) error
@@ -24,14 +24,14 @@ type Interceptor struct {
 	Ended func(ctx context.Context, run Ending)
 }
 
-// A Call is a client's request.
-type Call struct {
+// A ClientCall is a client's request.
+type ClientCall struct {
 	// Verb is "start", "signal", "signal-with-start", "update", "query", "append", "cancel" or "terminate".
 	Verb       string
 	WorkflowID string
 	Name       string // of the workflow, or else of the signal, update, query or stream
 	// Context is for an interceptor to add to that of the run, if the call starts one.
-	Context []Entry
+	Context []KeyValue
 }
 
 // An Ending is a run whose code has returned.
@@ -61,7 +61,7 @@ type intercepted struct {
 
 var errNotCalled = errors.New("an interceptor returned without calling next")
 
-func intercept[Reply any](ctx context.Context, chain []Interceptor, call *Call, send func(context.Context) (Reply, error)) (reply Reply, _ error) {
+func intercept[Reply any](ctx context.Context, chain []Interceptor, call *ClientCall, send func(context.Context) (Reply, error)) (reply Reply, _ error) {
 	outcome := errNotCalled
 	next := func(ctx context.Context) error {
 		reply, outcome = send(ctx)
@@ -76,7 +76,7 @@ func intercept[Reply any](ctx context.Context, chain []Interceptor, call *Call, 
 	return reply, cmp.Or(err, outcome)
 }
 
-func (c *Call) addContext(r *protocol.StartRequest) (err error) {
+func (c *ClientCall) addContext(r *protocol.StartRequest) (err error) {
 	if len(c.Context) > 0 {
 		r.Context, err = encodeEntries("context key", r.Context, c.Context)
 	}
@@ -84,7 +84,7 @@ func (c *Call) addContext(r *protocol.StartRequest) (err error) {
 }
 
 func (e intercepted) Start(ctx context.Context, r protocol.StartRequest) (protocol.StartReply, error) {
-	call := &Call{Verb: "start", WorkflowID: r.WorkflowID, Name: r.Workflow}
+	call := &ClientCall{Verb: "start", WorkflowID: r.WorkflowID, Name: r.Workflow}
 	if r.Activity != nil {
 		call.Name = r.Activity.Name
 	}
@@ -97,7 +97,7 @@ func (e intercepted) Start(ctx context.Context, r protocol.StartRequest) (protoc
 }
 
 func (e intercepted) Signal(ctx context.Context, r protocol.SignalRequest) (protocol.SignalReply, error) {
-	call := &Call{Verb: "signal", WorkflowID: r.WorkflowID, Name: r.Name}
+	call := &ClientCall{Verb: "signal", WorkflowID: r.WorkflowID, Name: r.Name}
 	if r.Start != nil {
 		call.Verb, call.Name = "signal-with-start", r.Start.Workflow
 	}
@@ -111,28 +111,28 @@ func (e intercepted) Signal(ctx context.Context, r protocol.SignalRequest) (prot
 	})
 }
 
-func pass[Request, Reply any](ctx context.Context, e intercepted, call Call, method func(context.Context, Request) (Reply, error), r Request) (Reply, error) {
+func pass[Request, Reply any](ctx context.Context, e intercepted, call ClientCall, method func(context.Context, Request) (Reply, error), r Request) (Reply, error) {
 	return intercept(ctx, e.interceptors, &call, func(ctx context.Context) (Reply, error) { return method(ctx, r) })
 }
 
 func (e intercepted) Update(ctx context.Context, r protocol.UpdateRequest) (protocol.UpdateStatus, error) {
-	return pass(ctx, e, Call{Verb: "update", WorkflowID: r.WorkflowID, Name: r.Name}, e.Engine.Update, r)
+	return pass(ctx, e, ClientCall{Verb: "update", WorkflowID: r.WorkflowID, Name: r.Name}, e.Engine.Update, r)
 }
 
 func (e intercepted) Query(ctx context.Context, r protocol.QueryRequest) (protocol.QueryReply, error) {
-	return pass(ctx, e, Call{Verb: "query", WorkflowID: r.WorkflowID, Name: r.Name}, e.Engine.Query, r)
+	return pass(ctx, e, ClientCall{Verb: "query", WorkflowID: r.WorkflowID, Name: r.Name}, e.Engine.Query, r)
 }
 
 func (e intercepted) Append(ctx context.Context, r protocol.AppendRequest) (protocol.AppendReply, error) {
-	return pass(ctx, e, Call{Verb: "append", WorkflowID: r.WorkflowID, Name: r.Stream}, e.Engine.Append, r)
+	return pass(ctx, e, ClientCall{Verb: "append", WorkflowID: r.WorkflowID, Name: r.Stream}, e.Engine.Append, r)
 }
 
 func (e intercepted) Cancel(ctx context.Context, r protocol.CancelRequest) (protocol.CancelReply, error) {
-	return pass(ctx, e, Call{Verb: "cancel", WorkflowID: r.WorkflowID}, e.Engine.Cancel, r)
+	return pass(ctx, e, ClientCall{Verb: "cancel", WorkflowID: r.WorkflowID}, e.Engine.Cancel, r)
 }
 
 func (e intercepted) Stop(ctx context.Context, r protocol.StopRequest) (protocol.StopReply, error) {
-	return pass(ctx, e, Call{Verb: "terminate", WorkflowID: r.WorkflowID}, e.Engine.Stop, r)
+	return pass(ctx, e, ClientCall{Verb: "terminate", WorkflowID: r.WorkflowID}, e.Engine.Stop, r)
 }
 
 // interceptWorker gives a worker the hooks that its interceptors need, and no others.

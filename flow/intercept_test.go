@@ -13,7 +13,7 @@ import (
 // noting is an interceptor that notes all that it sees.
 func noting(seen *journal[string], name string) flow.Interceptor {
 	return flow.Interceptor{
-		Call: func(ctx context.Context, call *flow.Call, next func(context.Context) error) error {
+		Call: func(ctx context.Context, call *flow.ClientCall, next func(context.Context) error) error {
 			seen.add(fmt.Sprint(name, " ", call.Verb, " ", call.Name))
 			call.Context = append(call.Context, tourTenant.With(name))
 			return next(ctx)
@@ -57,7 +57,7 @@ func TestInterceptorsNestAndAreNotReplayed(t *testing.T) {
 func TestAnInterceptorRefusesACall(t *testing.T) {
 	inOneWorld(t, func(w *world) {
 		startWith := func(answer error) error {
-			refuse := func(context.Context, *flow.Call, func(context.Context) error) error { return answer }
+			refuse := func(context.Context, *flow.ClientCall, func(context.Context) error) error { return answer }
 			return errOf(carry.Start(w.ctx, w.client.With(flow.Interceptor{Call: refuse}), id, ""))
 		}
 		w.is(startWith(errChangedMind), errChangedMind)

@@ -17,17 +17,17 @@ type Key[T any] struct {
 	Name string
 }
 
-// An Entry is a [Key] and its value, for [Options].
-type Entry struct {
+// A KeyValue is a [Key] and its value, for [Options].
+type KeyValue struct {
 	name  string
 	value history.Payload
 	err   error
 }
 
 // With returns the entry that gives the key this value.
-func (k Key[T]) With(value T) Entry {
+func (k Key[T]) With(value T) KeyValue {
 	payload, _, err := encodeResult(value, "")
-	return Entry{k.Name, payload, err}
+	return KeyValue{k.Name, payload, err}
 }
 
 // Get returns the value in a workflow, or [ErrUnset].
@@ -53,7 +53,7 @@ func entryIn[T any](what, name string, values history.Payload) (zero T, _ error)
 }
 
 // encodeEntries returns nil if there is nothing to add to what is inherited.
-func encodeEntries(what string, inherited history.Payload, added []Entry) (history.Payload, error) {
+func encodeEntries(what string, inherited history.Payload, added []KeyValue) (history.Payload, error) {
 	if len(added) == 0 {
 		return nil, nil
 	}

@@ -23,7 +23,7 @@ func TestOnlyAStoresCurrentLargeStateIsKept(t *testing.T) {
 		w.must(errOf(cargoStore.Change(w.ctx, w.client, id, setTo(large("client's"), nil))))
 		w.equal(run(w, func(ctx *flow.Context) (string, error) {
 			err := errors.Join(cargoStore.Update(ctx, setTo(large("first"), nil)), cargoStore.Update(ctx, setTo(large("second"), nil)))
-			name, selectErr := flow.Select(ctx, cargoStore, brief)
+			name, selectErr := flow.Extract(ctx, cargoStore, brief)
 			return name, errors.Join(err, selectErr)
 		}), "large second")
 		w.outlastUploads()

@@ -25,7 +25,7 @@ func (w *world) resume(id string) {
 
 func (w *world) terminate(id string) {
 	w.Helper()
-	w.must(errOf(w.client.Terminate(w.ctx, id, "no longer wanted")))
+	w.must(errOf(w.client.Terminate(w.ctx, id, flow.Note{Reason: "no longer wanted"})))
 	w.settle()
 }
 

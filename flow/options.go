@@ -24,7 +24,7 @@ type Options struct {
 	AgainIfClosed bool
 	// Context adds to the values that the run inherits. It is not compared when a
 	// start is repeated.
-	Context []Entry
+	Context []KeyValue
 
 	// BusinessKey is the application's own name for what the run is about.
 	BusinessKey string
@@ -43,17 +43,17 @@ type Options struct {
 	OnParentClose ParentClosePolicy
 }
 
-// ParentClosePolicy is one of the three below. The zero value is [Abandon].
+// ParentClosePolicy is one of the three below. The zero value is [ParentCloseAbandon].
 type ParentClosePolicy string
 
 // The policies.
 const (
-	// Abandon lets the child run on.
-	Abandon ParentClosePolicy = "abandon"
-	// RequestCancel cancels it, so that Go code can clean up.
-	RequestCancel ParentClosePolicy = "request_cancel"
-	// Terminate closes it at once.
-	Terminate ParentClosePolicy = "terminate"
+	// ParentCloseAbandon lets the child run on.
+	ParentCloseAbandon ParentClosePolicy = "abandon"
+	// ParentCloseCancel cancels it, so that Go code can clean up.
+	ParentCloseCancel ParentClosePolicy = "request_cancel"
+	// ParentCloseTerminate closes it at once.
+	ParentCloseTerminate ParentClosePolicy = "terminate"
 )
 
 // With returns the same workflow, to be started with these options.
@@ -69,7 +69,7 @@ func (wf Workflow[In, Out]) prepare(id string, input In, inherited history.Paylo
 	values, badContext := encodeEntries("context key", inherited, o.Context)
 	tags, badTag := o.tags()
 	if err := cmp.Or(err, badContext, badTag); err != nil {
-		return protocol.StartRequest{}, &StartError{Code: InvalidExecutionEvent, WorkflowID: id, Err: err}
+		return protocol.StartRequest{}, &StartError{Code: InvalidStart, WorkflowID: id, Err: err}
 	}
 	return protocol.StartRequest{WorkflowID: id, Workflow: wf.Name, Queue: wf.Queue, Input: arguments, Tags: tags, Terms: history.Terms{
 		RunTimeout: o.RunTimeout, ExecutionTimeout: o.ExecutionTimeout, Delay: o.Delay,

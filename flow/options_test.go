@@ -113,12 +113,12 @@ func TestResultsNameTheirRun(t *testing.T) {
 			w.settle()
 		}
 		names(put.SendOnce(w.ctx, w.client, id, "key", 1))
-		names(w.client.Cancel(w.ctx, id, "", 0))
+		names(w.client.Cancel(w.ctx, id, flow.CancelOptions{}))
 		names(proceed.Send(w.ctx, w.client, id, flow.None{}))
 		second := w.startWith(flow.Options{AgainIfClosed: true})
 		names(first.Result(w.ctx))
 		want.RunID = second
-		names(w.client.Terminate(w.ctx, id, ""))
+		names(w.client.Terminate(w.ctx, id, flow.Note{}))
 	})
 }
 

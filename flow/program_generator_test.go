@@ -203,7 +203,7 @@ func (g *generator) sharingLeaves(c chore) []program {
 		func(ctx *flow.Context, _ *notes) (string, error) {
 			now, _ := tallied.Get(ctx)
 			_ = flow.Sleep(ctx, wait)
-			same, err := tallied.UpdateFrom(ctx, now, add)
+			same, err := tallied.CompareAndUpdate(ctx, now, add)
 			return fmt.Sprint(now.Version, same), err
 		},
 		func(ctx *flow.Context, _ *notes) (string, error) {

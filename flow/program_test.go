@@ -85,7 +85,7 @@ func (w *world) disturb(g *generator) (answers []notes) {
 			_, err = tallied.Change(w.ctx, w.client, id, func(t *tally) error { t.Put++; return nil })
 		}
 		if err == nil && g.IntN(16) == 0 {
-			_, err = w.client.Cancel(w.ctx, id, "enough", 0)
+			_, err = w.client.Cancel(w.ctx, id, flow.CancelOptions{Reason: "enough"})
 		}
 		if !errors.Is(err, flow.ErrRunClosed) {
 			w.must(err)

@@ -53,7 +53,7 @@ func TestRedriveRetriesTheFailedStepUnderItsKey(t *testing.T) {
 		original := w.startWith(flow.Options{})
 		w.endsAs(flow.StatusFailed)
 
-		want := flow.Fork{RunRef: flow.RunRef{WorkflowID: id}, Original: original, Step: 2, Again: []flow.Repeat{{Step: 2, Kind: "step", Name: "call", Outcome: "failed"}}}
+		want := flow.Fork{RunRef: flow.RunRef{WorkflowID: id}, Original: original, Step: 2, Again: []flow.RepeatedStep{{Step: 2, Kind: "step", Name: "call", Outcome: "failed"}}}
 		w.equal(w.redrive(id, flow.ForkOptions{DryRun: true}), want)
 		s.saw(w, 2, 1)
 		second := w.redrive(id, flow.ForkOptions{Note: byAda})
@@ -393,7 +393,7 @@ func (w *world) terminateOnSending() {
 		err, sent := commit(), 0
 		if db.QueryRow(`SELECT count(*) FROM perdure_messages`).Scan(&sent) == nil && sent > 0 {
 			w.fault.Store(nil)
-			go func() { _, _ = w.client.Terminate(w.ctx, id, "") }()
+			go func() { _, _ = w.client.Terminate(w.ctx, id, flow.Note{}) }()
 			time.Sleep(time.Millisecond) // for that to be next in line
 		}
 		return err

@@ -63,18 +63,18 @@ type ForkOptions struct {
 
 // A Fork is a run that begins with a copy of another's history.
 type Fork struct {
-	RunRef            // a dry run has no run id
-	Original string   // the id of the run that it was copied from
-	Step     int      // the first that runs again
-	Again    []Repeat // the original's steps whose outcomes it does not keep
-	Messages int      // how many later signals, updates and messages it is given again
+	RunRef                  // a dry run has no run id
+	Original string         // the id of the run that it was copied from
+	Step     int            // the first that runs again
+	Again    []RepeatedStep // the original's steps whose outcomes it does not keep
+	Messages int            // how many later signals, updates and messages it is given again
 	// Caution is set if the new run would do something that you may not expect: terminate an open
 	// original, forget a compensation, start a failed child from its beginning, or repeat a redrive.
 	Caution string
 }
 
-// A Repeat is a step that a [Fork] takes afresh, if its code comes to it.
-type Repeat struct {
+// A RepeatedStep is a step that a [Fork] takes afresh, if its code comes to it.
+type RepeatedStep struct {
 	Step    int
 	Kind    string // as in [Pending], or "side effect", "version", "memo" or "search attributes"
 	Name    string
@@ -105,7 +105,7 @@ func (c *Client) fork(ctx context.Context, workflowID string, step int, o ForkOp
 	}
 	fork := Fork{RunRef{reply.WorkflowID, reply.RunID.Text()}, reply.Original.String(), reply.Step, nil, reply.Messages, reply.Caution}
 	for _, s := range reply.Again {
-		fork.Again = append(fork.Again, Repeat{s.Step, string(s.Kind), s.Name, s.Outcome})
+		fork.Again = append(fork.Again, RepeatedStep{s.Step, string(s.Kind), s.Name, s.Outcome})
 	}
 	return fork, nil
 }

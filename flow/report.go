@@ -21,7 +21,7 @@ type Report struct {
 	// Warnings are steps whose arguments have changed. Their recorded results still stand.
 	Warnings []Finding `json:"warnings"`
 	// Changes are the calls of [GetVersion] and [Patched] that any run came to.
-	Changes []Change `json:"changes"`
+	Changes []VersionUse `json:"changes"`
 }
 
 // A Finding is one cause. Its step numbers are those of the first example.
@@ -35,8 +35,8 @@ type Finding struct {
 	Examples  []string `json:"examples"` // up to five workflow ids, or the names of refused bundles
 }
 
-// A Change says which branches of the code the open runs take.
-type Change struct {
+// A VersionUse says which branches of the code the open runs take.
+type VersionUse struct {
 	Workflow string `json:"workflow"`
 	ID       string `json:"change_id"`
 	Site     string `json:"site"`

@@ -24,7 +24,7 @@ type Schedule struct {
 	// Jitter delays each fire by up to that long, which is at most an hour.
 	Jitter  time.Duration
 	Overlap Overlap
-	// CatchUp is how late an occurrence may still fire after an outage, under [AllowAll] or [BufferAll]:
+	// CatchUp is how late an occurrence may still fire after an outage, under [OverlapAllowAll] or [OverlapBufferAll]:
 	// a minute if zero. Under any policy, the last one to be missed fires however late it is.
 	CatchUp time.Duration
 	// MaxRuns, if set, deletes the schedule once it has started that many.
@@ -34,16 +34,16 @@ type Schedule struct {
 // Overlap says what a schedule does while the last workflow that it started is still open.
 type Overlap string
 
-// The policies. The zero value is Skip.
+// The policies. The zero value is OverlapSkip.
 const (
-	Skip Overlap = "skip"
-	// BufferOne fires one occurrence when that workflow closes, and BufferAll each in turn.
-	BufferOne Overlap = "buffer_one"
-	BufferAll Overlap = "buffer_all"
-	AllowAll  Overlap = "allow_all"
-	// CancelOther cancels that workflow, and fires once it has cleaned up.
-	CancelOther    Overlap = "cancel_other"
-	TerminateOther Overlap = "terminate_other"
+	OverlapSkip Overlap = "skip"
+	// OverlapBufferOne fires one occurrence when that workflow closes, and OverlapBufferAll each in turn.
+	OverlapBufferOne Overlap = "buffer_one"
+	OverlapBufferAll Overlap = "buffer_all"
+	OverlapAllowAll  Overlap = "allow_all"
+	// OverlapCancelOther cancels that workflow, and fires once it has cleaned up.
+	OverlapCancelOther    Overlap = "cancel_other"
+	OverlapTerminateOther Overlap = "terminate_other"
 )
 
 // Schedule declares that the workflow is started with this input at those times. Call it whenever the
@@ -56,7 +56,7 @@ func (wf Workflow[In, Out]) Schedule(ctx context.Context, client *Client, s Sche
 	plan := protocol.Plan{
 		Spec:     protocol.Spec{Cron: strings.FieldsFunc(s.Cron, func(r rune) bool { return r == ';' }), Zone: s.Zone},
 		Workflow: start.Workflow, Queue: start.Queue, Input: start.Input, Tags: start.Tags, Terms: start.Terms,
-		Overlap: protocol.Overlap(cmp.Or(s.Overlap, Skip)), Jitter: s.Jitter, CatchUp: s.CatchUp, MaxRuns: s.MaxRuns,
+		Overlap: protocol.Overlap(cmp.Or(s.Overlap, OverlapSkip)), Jitter: s.Jitter, CatchUp: s.CatchUp, MaxRuns: s.MaxRuns,
 	}
 	if s.Every != 0 || s.Offset != 0 {
 		plan.Spec.Intervals = []protocol.Interval{{Every: s.Every, Offset: s.Offset}}
@@ -171,7 +171,7 @@ func (c *Client) TriggerSchedule(ctx context.Context, id string, overlap Overlap
 }
 
 // BackfillSchedule fires the past occurrences from one time until just before another, at most 1,000 of them, and
-// skips any that has fired already. Under [Skip] only the first starts, and the buffering policies act as [AllowAll].
+// skips any that has fired already. Under [OverlapSkip] only the first starts, and the buffering policies act as [OverlapAllowAll].
 func (c *Client) BackfillSchedule(ctx context.Context, id string, from, until time.Time, overlap Overlap) ([]Fire, error) {
 	r := protocol.FireRequest{ID: id, From: history.TimeOf(from), To: max(history.TimeOf(until), 1), Overlap: protocol.Overlap(overlap)}
 	reply, err := c.engine.FireSchedule(ctx, r)

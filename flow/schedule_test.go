@@ -71,12 +71,12 @@ func TestDeclaringAScheduleAgainKeepsItsPlaceAndItsPause(t *testing.T) {
 
 func TestOverlapPolicies(t *testing.T) {
 	for overlap, want := range map[flow.Overlap][]string{
-		flow.Skip:           {"2@2", "8@8"},
-		flow.AllowAll:       {"2@2", "4@4", "6@6", "8@8", "10@10", "12@12"},
-		flow.BufferOne:      {"2@2", "4@6.5", "8@11"},
-		flow.BufferAll:      {"2@2", "4@6.5", "6@11"},
-		flow.CancelOther:    {"2@2", "4@5", "6@7", "8@9", "10@11"},
-		flow.TerminateOther: {"2@2", "4@4", "6@6", "8@8", "10@10", "12@12"},
+		flow.OverlapSkip:           {"2@2", "8@8"},
+		flow.OverlapAllowAll:       {"2@2", "4@4", "6@6", "8@8", "10@10", "12@12"},
+		flow.OverlapBufferOne:      {"2@2", "4@6.5", "8@11"},
+		flow.OverlapBufferAll:      {"2@2", "4@6.5", "6@11"},
+		flow.OverlapCancelOther:    {"2@2", "4@5", "6@7", "8@9", "10@11"},
+		flow.OverlapTerminateOther: {"2@2", "4@4", "6@6", "8@8", "10@10", "12@12"},
 	} {
 		t.Run(string(overlap), func(t *testing.T) {
 			inOneWorld(t, func(w *world) {
@@ -84,7 +84,7 @@ func TestOverlapPolicies(t *testing.T) {
 				w.declare(flow.Schedule{Every: 2 * time.Minute, Overlap: overlap}, 270*time.Second)
 				w.pass(12 * time.Minute)
 				w.equal(began.all(), want)
-				status := map[flow.Overlap]flow.Status{flow.CancelOther: flow.StatusCancelled, flow.TerminateOther: flow.StatusTerminated}[overlap]
+				status := map[flow.Overlap]flow.Status{flow.OverlapCancelOther: flow.StatusCancelled, flow.OverlapTerminateOther: flow.StatusTerminated}[overlap]
 				if status == "" {
 					status = flow.StatusCompleted
 				}
@@ -102,7 +102,7 @@ func TestAScheduleCatchesUpAfterAnOutage(t *testing.T) {
 	} {
 		t.Run(catchUp.String(), func(t *testing.T) {
 			inOneWorld(t, func(w *world) {
-				w.declare(flow.Schedule{Every: 10 * time.Minute, Overlap: flow.AllowAll, CatchUp: catchUp}, 0)
+				w.declare(flow.Schedule{Every: 10 * time.Minute, Overlap: flow.OverlapAllowAll, CatchUp: catchUp}, 0)
 				w.close()
 				w.pass(45 * time.Minute)
 				w.open()
@@ -133,14 +133,14 @@ func TestTriggerAndBackfill(t *testing.T) {
 			return []flow.Fire{fire}, err
 		}
 		backfill := func(hours time.Duration) ([]flow.Fire, error) {
-			return w.client.BackfillSchedule(w.ctx, id, midnight.Add(-hours*time.Hour), midnight, flow.AllowAll)
+			return w.client.BackfillSchedule(w.ctx, id, midnight.Add(-hours*time.Hour), midnight, flow.OverlapAllowAll)
 		}
 		w.equal(outcomes(trigger()), []string{"triggered "})
 		w.equal(outcomes(trigger()), []string{"skipped overlap_policy_skip"})
 		w.equal(outcomes(backfill(1)), []string{"triggered "})
 		w.equal(outcomes(backfill(2)), []string{"triggered ", "skipped already_fired"})
 		w.is(errOf(backfill(1001)), flow.ErrInvalid)
-		w.is(errOf(w.client.BackfillSchedule(w.ctx, id, midnight.Add(time.Hour), midnight.Add(3*time.Hour), flow.AllowAll)), flow.ErrInvalid)
+		w.is(errOf(w.client.BackfillSchedule(w.ctx, id, midnight.Add(time.Hour), midnight.Add(3*time.Hour), flow.OverlapAllowAll)), flow.ErrInvalid)
 		w.equal(began.all(), []string{"0@0", "-60@0", "-120@0"})
 		w.is(errOf(w.client.TriggerSchedule(w.ctx, "other", "")), flow.ErrNoSuchSchedule)
 	})

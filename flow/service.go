@@ -58,8 +58,8 @@ func (s Signal[T]) binding(T, None) history.Binding {
 	return history.Binding{Kind: history.BindSignal, Name: s.Name}
 }
 
-// A Policy says which calls an operation takes, and on what terms.
-type Policy struct {
+// An OperationPolicy says which calls an operation takes, and on what terms.
+type OperationPolicy struct {
 	// Allow, if it is not empty, is all the other namespaces that may call. A tenant's
 	// token may call only if it has that tenant, or "*".
 	Allow []string
@@ -80,7 +80,7 @@ type Policy struct {
 
 // Publish offers the operation in the client's namespace, or changes how it is offered. Calls that are
 // open keep their handler. On a server, it takes an admin.
-func (op Operation[In, Out]) Publish(ctx context.Context, client *Client, handler Handler[In, Out], p Policy) error {
+func (op Operation[In, Out]) Publish(ctx context.Context, client *Client, handler Handler[In, Out], p OperationPolicy) error {
 	b := handler.binding(*new(In), *new(Out))
 	b.WorkflowID, b.Timeout, b.Uncancellable = p.WorkflowID, p.Timeout, p.Uncancellable
 	if op.Name == "" {

@@ -30,7 +30,7 @@ func (w *world) inPayments(do func()) {
 }
 
 // offerCharging serves chargeCard with a workflow that does as its input says, and notes each time that it charges.
-func (w *world) offerCharging(policy flow.Policy) *journal[string] {
+func (w *world) offerCharging(policy flow.OperationPolicy) *journal[string] {
 	w.Helper()
 	charged := new(journal[string])
 	w.inPayments(func() {
@@ -68,7 +68,7 @@ func callEnding(out string, err error) string {
 
 func TestCallIsServedOnceInAnotherNamespace(t *testing.T) {
 	inEachMode(t, func(w *world) {
-		charged := w.offerCharging(flow.Policy{})
+		charged := w.offerCharging(flow.OperationPolicy{})
 		large := strings.Repeat("x", 3<<20)
 		w.equal(run(w, func(ctx *flow.Context) (seen []string, _ error) {
 			_, err := chargeCard.Call(ctx, "expired")
@@ -86,18 +86,18 @@ func TestCallIsServedOnceInAnotherNamespace(t *testing.T) {
 
 func TestCallIsRejectedWithItsOutcomeOnEveryReplay(t *testing.T) {
 	for name, test := range map[string]struct {
-		policy flow.Policy
+		policy flow.OperationPolicy
 		call   flow.Operation[string, string]
 		want   flow.CallOutcome
 	}{
-		"unknown":     {flow.Policy{}, flow.Operation[string, string]{Service: cards, Name: "refund"}, flow.CallNotFound},
-		"not allowed": {flow.Policy{Allow: []string{"shop"}}, chargeCard, flow.CallForbidden},
-		"denied":      {flow.Policy{Allow: []string{"*"}, Deny: []string{"default"}}, chargeCard, flow.CallForbidden},
-		"all denied":  {flow.Policy{Deny: []string{"*"}}, chargeCard, flow.CallForbidden},
-		"suspended":   {flow.Policy{Suspended: true}, chargeCard, flow.CallCircuitOpen},
-		"fixed id":    {flow.Policy{WorkflowID: "one"}, chargeCard.With(flow.CallOptions{WorkflowID: "two"}), flow.CallInvalid},
-		"a call's id": {flow.Policy{}, chargeCard.With(flow.CallOptions{WorkflowID: "call-" + strings.Repeat("0", 32)}), flow.CallInvalid},
-		"bad key":     {flow.Policy{}, chargeCard.With(flow.CallOptions{Key: "a\x00"}), flow.CallInvalid},
+		"unknown":     {flow.OperationPolicy{}, flow.Operation[string, string]{Service: cards, Name: "refund"}, flow.CallNotFound},
+		"not allowed": {flow.OperationPolicy{Allow: []string{"shop"}}, chargeCard, flow.CallForbidden},
+		"denied":      {flow.OperationPolicy{Allow: []string{"*"}, Deny: []string{"default"}}, chargeCard, flow.CallForbidden},
+		"all denied":  {flow.OperationPolicy{Deny: []string{"*"}}, chargeCard, flow.CallForbidden},
+		"suspended":   {flow.OperationPolicy{Suspended: true}, chargeCard, flow.CallCircuitOpen},
+		"fixed id":    {flow.OperationPolicy{WorkflowID: "one"}, chargeCard.With(flow.CallOptions{WorkflowID: "two"}), flow.CallInvalid},
+		"a call's id": {flow.OperationPolicy{}, chargeCard.With(flow.CallOptions{WorkflowID: "call-" + strings.Repeat("0", 32)}), flow.CallInvalid},
+		"bad key":     {flow.OperationPolicy{}, chargeCard.With(flow.CallOptions{Key: "a\x00"}), flow.CallInvalid},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -108,7 +108,7 @@ func TestCallIsRejectedWithItsOutcomeOnEveryReplay(t *testing.T) {
 					return seen, errOf(proceed.Receive(ctx))
 				}))
 				w.start()
-				w.offerCharging(flow.Policy{})
+				w.offerCharging(flow.OperationPolicy{})
 				w.proceed()
 				w.equal(result[[]string](w), []string{string(test.want), string(test.want)})
 				w.equal(len(charged.all()), 0)
@@ -119,7 +119,7 @@ func TestCallIsRejectedWithItsOutcomeOnEveryReplay(t *testing.T) {
 
 func TestCallsAreHeldToTheirLimits(t *testing.T) {
 	inEachMode(t, func(w *world) {
-		w.offerCharging(flow.Policy{InFlight: 2, PerMinute: 3})
+		w.offerCharging(flow.OperationPolicy{InFlight: 2, PerMinute: 3})
 		w.equal(run(w, func(ctx *flow.Context) (seen []string, _ error) {
 			calls := []*flow.Future[string]{chargeCard.Go(ctx, "slow"), chargeCard.Go(ctx, "slow"), chargeCard.Go(ctx, "slow")}
 			seen = append(seen, callEnding(calls[2].Get(ctx)), callEnding(chargeCard.Call(ctx, "visa")))
@@ -133,7 +133,7 @@ func TestCallsAreHeldToTheirLimits(t *testing.T) {
 
 func TestCallTimesOutOrIsCancelledAndKeepsAResultThatComesAnyway(t *testing.T) {
 	inEachMode(t, func(w *world) {
-		w.offerCharging(flow.Policy{Timeout: time.Minute})
+		w.offerCharging(flow.OperationPolicy{Timeout: time.Minute})
 		w.serve(handler(func(ctx *flow.Context) (seen []string, _ error) {
 			began, stubborn := ctx.Now(), chargeCard.Go(ctx, "stubborn")
 			seen = append(seen, callEnding(chargeCard.With(flow.CallOptions{Timeout: time.Second, WorkflowID: "late"}).Call(ctx, "slow")))
@@ -178,8 +178,8 @@ func TestOperationsAreServedByEachKindOfHandler(t *testing.T) {
 			})
 		}
 		w.inPayments(func() {
-			ledger := flow.Policy{WorkflowID: "ledger"}
-			w.must(errors.Join(operation("shout").Publish(w.ctx, w.client, shout, flow.Policy{}), operation("read").Publish(w.ctx, w.client, read, flow.Policy{}),
+			ledger := flow.OperationPolicy{WorkflowID: "ledger"}
+			w.must(errors.Join(operation("shout").Publish(w.ctx, w.client, shout, flow.OperationPolicy{}), operation("read").Publish(w.ctx, w.client, read, flow.OperationPolicy{}),
 				operation("amend").Publish(w.ctx, w.client, amend, ledger), noting.Publish(w.ctx, w.client, note, ledger), errOf(takePayment.Start(w.ctx, w.client, "ledger", "a"))))
 			serveLedger()
 		})
@@ -202,7 +202,7 @@ func TestOperationsAreServedByEachKindOfHandler(t *testing.T) {
 
 func TestClientCallsThroughALinkedEndpoint(t *testing.T) {
 	inEachMode(t, func(w *world) {
-		charged, linked := w.offerCharging(flow.Policy{}), chargeCard
+		charged, linked := w.offerCharging(flow.OperationPolicy{}), chargeCard
 		linked.Service.Namespace = ""
 		w.equal(callEnding("", errOf(linked.Start(w.ctx, w.client, "visa"))), "rejected_not_found")
 		w.must(w.engine.Client().LinkEndpoint(w.ctx, "billing", cards.Namespace))
@@ -234,7 +234,7 @@ func TestRedriveOfACallerNeverMakesItsCallAgain(t *testing.T) {
 		var keys journal[string]
 		debit := flow.Activity[string, string]{Name: "debit"}
 		w.inPayments(func() {
-			w.must(chargeCard.Publish(w.ctx, w.client, debit, flow.Policy{}))
+			w.must(chargeCard.Publish(w.ctx, w.client, debit, flow.OperationPolicy{}))
 			w.serve(func(worker *flow.Worker) {
 				debit.Handle(worker, func(ctx context.Context, _ string) (string, error) {
 					attempt := flow.AttemptOf(ctx)
@@ -261,7 +261,7 @@ func TestRedriveOfACallerNeverMakesItsCallAgain(t *testing.T) {
 
 func TestEveryDetachedCallThatIsAcceptedIsServed(t *testing.T) {
 	inEachMode(t, func(w *world) {
-		charged := w.offerCharging(flow.Policy{})
+		charged := w.offerCharging(flow.OperationPolicy{})
 		detach := flow.Workflow[int, bool]{Name: "detach"}
 		w.serve(func(worker *flow.Worker) {
 			detach.Handle(worker, func(ctx *flow.Context, n int) (bool, error) {

@@ -44,7 +44,7 @@ func TestSendFromReportsRefusals(t *testing.T) {
 	inEachMode(t, func(w *world) {
 		w.limitTo(perdure.Limits{PendingSignals: 1})
 		w.must(errOf(collect.Start(w.ctx, w.client, "closed", 1)))
-		w.must(errOf(w.client.Terminate(w.ctx, "closed", "")))
+		w.must(errOf(w.client.Terminate(w.ctx, "closed", flow.Note{})))
 		w.must(errOf(collect.SignalWithStart(w.ctx, w.client, "full", 1, put.With(1))))
 		errs := run(w, func(ctx *flow.Context) (errs []error, _ error) {
 			for _, to := range []string{"nobody", "closed", "full", ""} {

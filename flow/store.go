@@ -35,13 +35,13 @@ func (s Store[S]) At(id string) Store[S] {
 	return s
 }
 
-// Get records the whole state. [Select] records less.
+// Get records the whole state. [Extract] records less.
 func (s Store[S]) Get(ctx *Context) (Snapshot[S], error) {
 	return storeStep(ctx, s, storeGet, replay.CallerSite(), func(now *Snapshot[S]) (Snapshot[S], bool, error) { return *now, true, nil }).Get(ctx)
 }
 
-// Select records and returns a part of the state.
-func Select[S, T any](ctx *Context, s Store[S], part func(S) T) (T, error) {
+// Extract records and returns a part of the state.
+func Extract[S, T any](ctx *Context, s Store[S], part func(S) T) (T, error) {
 	return storeStep(ctx, s, storeSelect, replay.CallerSite(), func(now *Snapshot[S]) (T, bool, error) { return part(now.State), true, nil }).Get(ctx)
 }
 
@@ -52,8 +52,8 @@ func (s Store[S]) Update(ctx *Context, change func(*S) error) error {
 	return storeStep(ctx, s, storeUpdate, replay.CallerSite(), func(now *Snapshot[S]) (None, bool, error) { return None{}, true, change(&now.State) }).Wait(ctx)
 }
 
-// UpdateFrom is Update only if the store is still as it was in the snapshot, and reports whether it was.
-func (s Store[S]) UpdateFrom(ctx *Context, from Snapshot[S], change func(*S) error) (bool, error) {
+// CompareAndUpdate is Update only if the store is still as it was in the snapshot, and reports whether it was.
+func (s Store[S]) CompareAndUpdate(ctx *Context, from Snapshot[S], change func(*S) error) (bool, error) {
 	return storeStep(ctx, s, storeUpdateFrom, replay.CallerSite(), func(now *Snapshot[S]) (_, same bool, err error) {
 		if same = now.isAt(from); same {
 			err = change(&now.State)
@@ -62,8 +62,8 @@ func (s Store[S]) UpdateFrom(ctx *Context, from Snapshot[S], change func(*S) err
 	}).Get(ctx)
 }
 
-// DeleteFrom deletes the store only if it is still as it was in the snapshot, and reports whether it was.
-func (s Store[S]) DeleteFrom(ctx *Context, from Snapshot[S]) (bool, error) {
+// CompareAndDelete deletes the store only if it is still as it was in the snapshot, and reports whether it was.
+func (s Store[S]) CompareAndDelete(ctx *Context, from Snapshot[S]) (bool, error) {
 	return storeStep(ctx, s, storeDeleteFrom, replay.CallerSite(), func(now *Snapshot[S]) (bool, bool, error) { return now.isAt(from), now.isAt(from), nil }).Get(ctx)
 }
 

@@ -60,19 +60,19 @@ func TestStoreOperationsReplayTheirRecords(t *testing.T) {
 				return now
 			}
 			first := get()
-			see(queue.UpdateFrom(ctx, first, push(1, 2)))
-			see(queue.UpdateFrom(ctx, first, push(9)))
-			see(queue.DeleteFrom(ctx, first))
+			see(queue.CompareAndUpdate(ctx, first, push(1, 2)))
+			see(queue.CompareAndUpdate(ctx, first, push(9)))
+			see(queue.CompareAndDelete(ctx, first))
 			see("updated", errors.Join(queue.Update(ctx, push(3)), queue.Update(ctx, push()), queue.At("other").Update(ctx, push(7))))
-			see(flow.Select(ctx, queue, slices.Max[[]int]))
+			see(flow.Extract(ctx, queue, slices.Max[[]int]))
 			see(flow.When(ctx, queue, holds(2)))
 			see(flow.Take(ctx, queue, pop))
 			last := get()
-			see(queue.DeleteFrom(ctx, last))
-			see(queue.DeleteFrom(ctx, last))
-			see(queue.UpdateFrom(ctx, flow.Snapshot[[]int]{}, push(9)))
+			see(queue.CompareAndDelete(ctx, last))
+			see(queue.CompareAndDelete(ctx, last))
+			see(queue.CompareAndUpdate(ctx, flow.Snapshot[[]int]{}, push(9)))
 			see(get().Instance == first.Instance, nil)
-			see(queue.UpdateFrom(ctx, first, push(9))) // which has the same version
+			see(queue.CompareAndUpdate(ctx, first, push(9))) // which has the same version
 			return seen, nil
 		}, func(seen notes, _ error) {
 			w.equal(seen, notes{
@@ -99,7 +99,7 @@ func TestUpdateIsTriedAgainAfterAConflict(t *testing.T) {
 		applied := run(w, func(ctx *flow.Context) (bool, error) {
 			_ = queue.Update(ctx, meddling(1))
 			now, _ := queue.Get(ctx)
-			return queue.UpdateFrom(ctx, now, meddling(2))
+			return queue.CompareAndUpdate(ctx, now, meddling(2))
 		})
 		w.must(errOf(queue.Change(w.ctx, w.client, id, meddling(3))))
 		w.equal([]any{applied, meddled.all()}, []any{false, []bool{true, true, true}})

@@ -114,7 +114,7 @@ var rivals = map[string]struct {
 	"signal": {func(ctx *flow.Context, take *flow.Future[int]) (bool, error) { return wins(ctx, take, put.Go(ctx)) }, sendPut},
 	"cancellation": {
 		func(ctx *flow.Context, take *flow.Future[int]) (bool, error) { return take.Wait(ctx) == nil, nil },
-		func(w *world, id string) error { return errOf(w.client.Cancel(w.ctx, id, "", 0)) },
+		func(w *world, id string) error { return errOf(w.client.Cancel(w.ctx, id, flow.CancelOptions{})) },
 	},
 	"return": {func(ctx *flow.Context, take *flow.Future[int]) (bool, error) {
 		for first := range flow.InOrder(ctx, take, put.Go(ctx)) {

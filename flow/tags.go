@@ -21,14 +21,14 @@ type Memo[T any] struct {
 }
 
 // A MemoEntry is a [Memo] and its value, for [Options] or [UpsertMemo].
-type MemoEntry struct{ entry Entry }
+type MemoEntry struct{ entry KeyValue }
 
 // With returns the entry that gives it this value. One that is stored as null removes it.
 func (m Memo[T]) With(value T) MemoEntry { return MemoEntry{Key[T](m).With(value)} }
 
 // Without returns the entry that removes it.
 func (m Memo[T]) Without() MemoEntry {
-	return MemoEntry{Entry{name: m.Name, value: []byte(avro.NullFrame)}}
+	return MemoEntry{KeyValue{name: m.Name, value: []byte(avro.NullFrame)}}
 }
 
 // Get returns the value in a workflow, or [ErrUnset].
@@ -50,15 +50,15 @@ func UpsertMemo(ctx *Context, entries ...MemoEntry) error {
 }
 
 func encodeMemo(memo []MemoEntry) (history.Payload, error) {
-	var entries []Entry
+	var entries []KeyValue
 	for _, m := range memo {
 		entries = append(entries, m.entry)
 	}
 	return encodeEntries("memo", nil, entries)
 }
 
-// AttributeType is what a search attribute can be. Text is a keyword, of at most 255 bytes,
-// unless it is a [Text].
+// AttributeType is what a search attribute can be. A string is a keyword, of at most 255 bytes,
+// and a [Text] is longer.
 type AttributeType interface {
 	string | Text | []string | int | int64 | float64 | bool | time.Time
 }

@@ -94,7 +94,7 @@ func TestTagsThatAreRefusedChangeNothing(t *testing.T) {
 	}
 	inEachMode(t, func(w *world) {
 		for _, options := range refused {
-			w.startError(errOf(script[int]().With(options).Start(w.ctx, w.client, id, flow.None{})), flow.InvalidExecutionEvent)
+			w.startError(errOf(script[int]().With(options).Start(w.ctx, w.client, id, flow.None{})), flow.InvalidStart)
 		}
 		errs := run(w, func(ctx *flow.Context) (errs []error, _ error) {
 			for _, options := range refused {

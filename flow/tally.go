@@ -20,16 +20,16 @@ const (
 type tally struct {
 	Report
 	mismatches, warnings findings
-	changes              map[[2]string]*Change
+	changes              map[[2]string]*VersionUse
 	failing              map[string]bool // by workflow
-	supportedFrom        map[*Change]int
+	supportedFrom        map[*VersionUse]int
 }
 
 func (t *tally) skip() { t.Skipped++ }
 
 func (t *tally) add(example, workflow string, r worker.Rehearsal, open bool) {
 	if t.Checked++; t.changes == nil {
-		t.mismatches, t.warnings, t.changes, t.failing, t.supportedFrom = findings{}, findings{}, map[[2]string]*Change{}, map[string]bool{}, map[*Change]int{}
+		t.mismatches, t.warnings, t.changes, t.failing, t.supportedFrom = findings{}, findings{}, map[[2]string]*VersionUse{}, map[string]bool{}, map[*VersionUse]int{}
 	}
 	if r.Fault != nil {
 		t.Failed, t.failing[workflow] = t.Failed+1, true
@@ -44,7 +44,7 @@ func (t *tally) add(example, workflow string, r worker.Rehearsal, open bool) {
 		if v.Deprecated { // its old branch is gone already
 			continue
 		} else if t.changes[key] == nil {
-			t.changes[key] = &Change{Workflow: workflow, ID: v.ChangeID, Site: v.Site, Runs: map[int]int{}, NeededFrom: v.Max}
+			t.changes[key] = &VersionUse{Workflow: workflow, ID: v.ChangeID, Site: v.Site, Runs: map[int]int{}, NeededFrom: v.Max}
 			t.supportedFrom[t.changes[key]] = v.Min
 		}
 		if c := t.changes[key]; open {
@@ -55,12 +55,12 @@ func (t *tally) add(example, workflow string, r worker.Rehearsal, open bool) {
 
 func (t *tally) report() *Report {
 	r := t.Report
-	r.Mismatches, r.Warnings, r.Changes = t.mismatches.sorted(), t.warnings.sorted(), []Change{}
+	r.Mismatches, r.Warnings, r.Changes = t.mismatches.sorted(), t.warnings.sorted(), []VersionUse{}
 	for _, c := range t.changes {
 		c.Removable = c.NeededFrom > t.supportedFrom[c] && !t.failing[c.Workflow]
 		r.Changes = append(r.Changes, *c)
 	}
-	slices.SortFunc(r.Changes, func(a, b Change) int { return cmp.Or(cmp.Compare(a.Workflow, b.Workflow), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(r.Changes, func(a, b VersionUse) int { return cmp.Or(cmp.Compare(a.Workflow, b.Workflow), cmp.Compare(a.ID, b.ID)) })
 	switch {
 	case r.Failed > 0:
 		r.Verdict = "drifted"

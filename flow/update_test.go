@@ -211,7 +211,7 @@ func TestDeployThatAddsAHandlerLeavesThePastAlone(t *testing.T) {
 func TestOpenUpdatesFailWhenTheRunCloses(t *testing.T) {
 	for name, end := range map[string]func(*world){
 		"completed":  (*world).proceed,
-		"terminated": func(w *world) { w.must(errOf(w.client.Terminate(w.ctx, id, "enough"))) },
+		"terminated": func(w *world) { w.must(errOf(w.client.Terminate(w.ctx, id, flow.Note{Reason: "enough"}))) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			inEachMode(t, func(w *world) {

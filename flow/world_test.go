@@ -257,7 +257,7 @@ func (w *world) startWith(options flow.Options) (runID string) {
 
 func (w *world) cancel(cleanup time.Duration) {
 	w.Helper()
-	w.must(errOf(w.client.Cancel(w.ctx, id, "no longer wanted", cleanup)))
+	w.must(errOf(w.client.Cancel(w.ctx, id, flow.CancelOptions{Reason: "no longer wanted", Cleanup: cleanup})))
 	w.settle()
 }
 

@@ -167,7 +167,7 @@ func Signal[T any](env *Env, d time.Duration, signal flow.Signal[T], value T) {
 // Cancel asks the run of [Execute] to cancel once virtual time d has passed.
 func Cancel(env *Env, d time.Duration, reason string) {
 	env.After(d, func(ctx context.Context) error {
-		_, err := env.Client.Cancel(ctx, WorkflowID, reason, 0)
+		_, err := env.Client.Cancel(ctx, WorkflowID, flow.CancelOptions{Reason: reason})
 		return err
 	})
 }

@@ -42,7 +42,7 @@ var contracts = [...]contract{
 	sideEffect:    {subject: "a side effect", writeCure: returnIt},
 	effect:        {subject: "an effect", writeCure: returnIt},
 	schema:        {subject: "a schema", repeatable: true, writeCure: "return the value instead"},
-	storeFunction: {subject: "a store's function", repeatable: true, writeCure: "return the value from flow.Take or flow.Select"},
+	storeFunction: {subject: "a store's function", repeatable: true, writeCure: "return the value from flow.Take or flow.Extract"},
 	condition:     {subject: "a condition", repeatable: true, inWorkflow: true, writeCure: onlyRead},
 	queryHandler:  {subject: "a query's handler", repeatable: true, inWorkflow: true, writeCure: onlyRead},
 	validator:     {subject: "a validator", repeatable: true, inWorkflow: true, writeCure: onlyRead},

@@ -83,6 +83,11 @@ func (d *driver) Transact(ctx context.Context, lock string, work func(context.Co
 }
 
 func (d *driver) Commit(ctx context.Context, writes []*store.Write) error {
+	guarded := store.IsGuarded(writes)
+	if guarded {
+		d.guarding <- struct{}{} // its holder has a timeout
+		defer func() { <-d.guarding }()
+	}
 	size := 0
 	for _, w := range writes {
 		size += w.Size()
@@ -90,9 +95,7 @@ func (d *driver) Commit(ctx context.Context, writes []*store.Write) error {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout+time.Duration(size/slowestCommit)*time.Second)
 	defer cancel()
 	var err error
-	if store.IsGuarded(writes) {
-		d.guarding <- struct{}{}
-		defer func() { <-d.guarding }()
+	if guarded {
 		err = pgx.BeginTxFunc(ctx, d.own, shortTransaction, func(tx pgx.Tx) error {
 			return store.Tx{Querier: pgxTx{tx}}.CommitGuarded(ctx, store.PostgreSQL, writes, func(writes []*store.Write) error { return apply(ctx, tx.Conn(), writes) })
 		})

@@ -36,7 +36,7 @@ func open(ctx context.Context, db DB) (_ *driver, err error) {
 		quietFor: quietFor, relistenAfter: sweepEvery,
 	}
 	own := config.Copy()
-	own.MinConns, own.MinIdleConns, own.MaxConns = 0, 0, int32(store.PostgreSQL.Commits+1)
+	own.MinConns, own.MinIdleConns, own.MaxConns = 0, 0, 3
 	if d.own, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), own); err != nil {
 		return nil, err
 	}
@@ -76,6 +76,8 @@ func (d *driver) checkPrivileges(ctx context.Context) error {
 		WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())
 			AND relkind = 'r' AND starts_with(relname, 'perdure_') AND relname <> $1 AND NOT has_table_privilege(oid, privilege)
 		UNION ALL SELECT 'it is read-only, or a standby' WHERE current_setting('transaction_read_only')::boolean
+		UNION ALL SELECT 'it is version ' || current_setting('server_version') || ', and 14 or later is needed'
+			WHERE current_setting('server_version_num')::int < 140000
 		LIMIT 1`
 	var problem string
 	if err := d.own.QueryRow(ctx, query, store.VersionTable).Scan(&problem); !errors.Is(err, pgx.ErrNoRows) {

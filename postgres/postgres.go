@@ -1,7 +1,9 @@
 // Package postgres keeps an engine's data in PostgreSQL. Any number of
 // engines may share a database, directly or through a transaction-mode pooler.
 //
-// The tables' names start with perdure_. They go in the first schema of the
+//	engine, err := perdure.Open(ctx, perdure.Config{DB: postgres.URL("postgres://perdure@localhost/shop")})
+//
+// It needs PostgreSQL 14 or later. The tables' names start with perdure_. They go in the first schema of the
 // search path, beside any that the application has there.
 package postgres
 
@@ -20,8 +22,9 @@ type DB struct {
 	// URL is like postgres://user:password@host/database. It takes libpq's
 	// parameters and variables, and those of [pgxpool.ParseConfig].
 	URL string
-	// Pool is the application's own. The engine opens up to seven connections with its
-	// settings and hooks, and takes none from it, so neither can starve the other.
+	// Pool is the application's own. The engine opens up to eight connections with its
+	// settings and hooks, and takes none from it, so neither can starve the other. Its
+	// tracer is not shown the engine's group commits.
 	Pool *pgxpool.Pool
 	// Poll is how often the engine looks for other nodes' work while notifications
 	// do not arrive, as behind a pooler: every 100 ms if zero. If negative it

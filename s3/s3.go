@@ -1,4 +1,6 @@
 // Package s3 keeps an engine's large values in Amazon S3, or in a store that speaks its protocol.
+//
+//	perdure.Config{DB: db, Payloads: perdure.Payloads{S3: s3.Bucket{Name: "payloads", Region: "eu-west-1"}}}
 package s3
 
 import (

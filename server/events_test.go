@@ -114,7 +114,7 @@ func writeGoEvents(w *world) {
 			_ = flow.AwaitWithin(ctx, "never", time.Second, func() bool { return false })
 			err := flow.Await(ctx, "amended", func() bool { return amended })
 			_, _ = notes.Receive(ctx)
-			talk.With(flow.Options{ChildID: "calls", OnParentClose: flow.Terminate}).Go(ctx, none)
+			talk.With(flow.Options{ChildID: "calls", OnParentClose: flow.ParentCloseTerminate}).Go(ctx, none)
 			return none, err
 		})
 	})

@@ -1,6 +1,8 @@
 package server_test
 
 import (
+	"bytes"
+	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -22,6 +24,7 @@ func FuzzBodies(f *testing.F) {
 		_, _ = rand.NewChaCha8([32]byte{seed}).Read(choices)
 		f.Add(choices)
 	}
+	f.Add(plainest)
 	bodies := map[string]*shape{}
 	for path, operations := range loadRequests().Paths {
 		for method, operation := range operations {
@@ -39,13 +42,15 @@ func FuzzBodies(f *testing.F) {
 			s := w.scene()
 			c := &chooser{choices, merged(s.workflow.fence, s.activity.fence, wellKnown)}
 			for n := 0; n < 40 && len(c.left) > 0; n++ {
-				e := oneOf(c, writes)
-				if c.below(5) == 0 {
-					e = completion // it takes more than all the rest
+				e := completion // it takes more than all the rest
+				if c.below(5) > 0 {
+					e = oneOf(c, writes)
 				}
 				body := c.value("", bodies[routeKey(e.method, fromRoot(e.path))], 0)
-				if r := w.send(e.method, s.pathOf(e), string(w.marshal(body))).wait(); r.status == http.StatusInternalServerError {
+				if r := w.send(e.method, s.pathOf(e), string(w.marshal(body))).wait(); isOurFault(r) {
 					w.Fatalf("%s: status %d: %v", r.origin, r.status, r.document)
+				} else if n == 0 && bytes.Equal(choices, plainest) {
+					r.ok().has(recorded)
 				}
 			}
 			w.pass(2 * time.Minute)
@@ -54,6 +59,11 @@ func FuzzBodies(f *testing.F) {
 			w.get("/workflows").ok()
 		})
 	})
+}
+
+// isOurFault leaves out a wait that no worker ended.
+func isOurFault(r reply) bool {
+	return r.status >= http.StatusInternalServerError && r.status != http.StatusGatewayTimeout
 }
 
 var pathParameter = regexp.MustCompile(`\{.*?\}`)
@@ -66,11 +76,17 @@ var (
 	wellKnown = obj{
 		"workflow_type": order, "activity_type": charge, "worker_id": "holder", "task_queue": "default", "workflow_id": "busy",
 		"runtime": "python", "codec": "avro", "payload_codec": "avro", "message": "m", "delay_seconds": 1,
+		"arguments": avro(list{1}), "outcome": "completed",
 	}
-	commandTypes = list{
-		"schedule_activity", "start_timer", "start_child_workflow", "complete_workflow", "fail_workflow", "continue_as_new", "record_side_effect",
-		"record_version_marker", "upsert_search_attributes", "upsert_memo", "open_condition_wait", "open_signal_wait", "complete_update", "fail_update",
-		"record_local_activity", "cancel_selection_operation", "start_service_operation",
+	// plainest completes a workflow task with one good command.
+	plainest     = []byte{0}
+	commandNeeds = map[string][]string{
+		"complete_workflow": {"result"}, "schedule_activity": {"activity_type", "arguments"}, "start_timer": {"delay_seconds"},
+		"start_child_workflow": {"workflow_type"}, "fail_workflow": {"message"}, "continue_as_new": nil, "record_side_effect": {"result"},
+		"record_version_marker": {"change_id", "version", "min_supported", "max_supported"}, "upsert_search_attributes": {"attributes"},
+		"upsert_memo": {"entries"}, "open_condition_wait": {"condition_key"}, "open_signal_wait": {"signal_name"},
+		"record_local_activity": {"activity_type", "outcome", "result"}, "start_service_operation": {"endpoint_name", "service_name", "operation_name"},
+		"complete_update": {"update_id"}, "fail_update": {"update_id", "message"}, "cancel_selection_operation": nil,
 	}
 	texts    = list{"a", "busy", "1", "", " ", "é\x00", strings.Repeat("x", 300), "2000-01-01T00:00:30Z", "9999-12-31T23:59:59Z", "PT1S", "* * * * *", "a = 1"}
 	numbers  = list{1, 2, 0, -1, 60, 1.5, math.MaxInt32, math.MaxInt64, math.MinInt64, 1e300}
@@ -102,13 +118,19 @@ func (c *chooser) value(name string, s *shape, depth int) any {
 	case known:
 		return right
 	case name == "type":
-		return oneOf(c, commandTypes)
+		return oneOf(c, append([]string{"schedule_activity"}, slices.Sorted(maps.Keys(commandNeeds))...))
 	case members["blob"] != nil:
 		return avro(oneOf(c, list{list{1}, list{}, obj{"a": 1}}))
 	case len(members) > 0:
 		object := obj{}
+		if members["type"] != nil {
+			object["type"] = c.value("type", members["type"], depth+1)
+		}
 		for _, member := range slices.Sorted(maps.Keys(members)) {
-			if _, known := c.right[member]; known && depth == 0 || member == "type" || member == "commands" || c.below(2+len(members)/4) == 1 {
+			if member == "type" {
+				continue
+			}
+			if c.isNeeded(member, depth, object["type"]) || c.below(2+len(members)/4) == 1 {
 				object[member] = c.value(member, members[member], depth+1)
 			}
 		}
@@ -127,6 +149,11 @@ func (c *chooser) value(name string, s *shape, depth int) any {
 		return c.below(2) == 0
 	}
 	return oneOf(c, oddments)
+}
+
+func (c *chooser) isNeeded(member string, depth int, commandType any) bool {
+	_, known := c.right[member]
+	return depth == 0 && (known || member == "commands") || slices.Contains(commandNeeds[fmt.Sprint(commandType)], member)
 }
 
 func (s *shape) kind() any {

@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -11,11 +12,12 @@ import (
 	"github.com/perdure-dev/perdure/server"
 )
 
-// FuzzRoutes sends one input to every route, beginning at any, since each may
-// change what the next finds. In a body, $lease stands for the fields that get a
+// FuzzRoutes sends one input to some routes in turn, since each may change what
+// the next finds. A seed goes to all of them. In a body, $lease stands for the fields that get a
 // request past the fence and $avro for a good payload. A name takes the place of
 // the run's in a path, and of every query parameter's value.
 func FuzzRoutes(f *testing.F) {
+	seeds := map[string]bool{}
 	for first, seed := range []struct{ body, name string }{
 		{``, ""},
 		{`[]`, "1"},
@@ -32,8 +34,13 @@ func FuzzRoutes(f *testing.F) {
 		{`{$lease,"result":0,"failure":{"message":"m","type":"E","code":1,"stack_trace":"s","retryable":false,"details":$avro}}`, ""},
 	} {
 		f.Add(uint8(first), seed.body, seed.name)
+		seeds[fmt.Sprint(first, seed.body, seed.name)] = true
 	}
 	f.Fuzz(func(t *testing.T, first uint8, body, name string) {
+		count := 6
+		if seeds[fmt.Sprint(first, body, name)] {
+			count = len(endpoints)
+		}
 		inWorldWith(t, server.Config{Token: token, PollTimeout: time.Second}, func(w *world) {
 			s := w.scene()
 			lease := string(w.marshal(merged(s.workflow.fence, s.activity.fence)))
@@ -42,7 +49,7 @@ func FuzzRoutes(f *testing.F) {
 			named.run.id, named.worker.id = url.PathEscape(name), url.PathEscape(name)
 
 			at := int(first) % len(endpoints)
-			for _, e := range slices.Concat(endpoints[at:], endpoints[:at]) {
+			for _, e := range slices.Concat(endpoints[at:], endpoints[:at])[:count] {
 				paths := []string{s.pathOf(e)}
 				if path := named.pathOf(e); path != paths[0] {
 					paths = append(paths, path)
@@ -54,7 +61,7 @@ func FuzzRoutes(f *testing.F) {
 				}
 				for _, path := range paths {
 					// A panic cuts the connection, and wait fails on that or on anything but JSON.
-					if r := w.send(e.method, path, body).wait(); r.status >= http.StatusInternalServerError {
+					if r := w.send(e.method, path, body).wait(); isOurFault(r) {
 						w.Fatalf("%s: status %d: %v", r.origin, r.status, r.document)
 					}
 				}

@@ -1,7 +1,12 @@
 // Package server serves an engine over HTTP: to Go programs that use [flow.Dial],
 // to the official Durable Workflow SDKs and their dw command, and to people as a web UI.
 //
-// The UI is at / and the routes are under /api. To serve both under a prefix, use [http.StripPrefix].
+// The UI is at / and the routes are under /api. Both work under any prefix:
+//
+//	handler, err := server.New(engine, server.Config{Token: token})
+//	...
+//	mux.Handle("/workflows/", http.StripPrefix("/workflows", handler))
+//	httpServer.RegisterOnShutdown(handler.Drain)
 package server
 
 import (

@@ -114,7 +114,7 @@ func (r *run) invokeSubflow(ctx *flow.Context, a *action, input any) (any, error
 	if depth >= maxNesting {
 		return nil, runaway("subflows are nested more than %d deep", maxNesting)
 	}
-	options := flow.Options{Context: []flow.Entry{nesting.With(depth + 1)}, OnParentClose: flow.Terminate}
+	options := flow.Options{Context: []flow.KeyValue{nesting.With(depth + 1)}, OnParentClose: flow.ParentCloseTerminate}
 	if a.subflow.version != "" {
 		options.Memo = []flow.MemoEntry{Version.With(a.subflow.version)}
 	}
@@ -127,7 +127,7 @@ func (r *run) invokeSubflow(ctx *flow.Context, a *action, input any) (any, error
 		_, err := child.With(options).Go(r.root, input).RunID(ctx)
 		return nil, err
 	}
-	options.OnParentClose = flow.RequestCancel
+	options.OnParentClose = flow.ParentCloseCancel
 	return a.retry.do(ctx, func() (any, error) {
 		return within(ctx, a.timeout, actionTimeout, func(ctx *flow.Context) (any, error) { return child.With(options).Call(ctx, input) })
 	})

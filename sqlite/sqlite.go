@@ -1,5 +1,7 @@
 // Package sqlite keeps an engine's data in one SQLite file. It needs no cgo.
 //
+//	engine, err := perdure.Open(ctx, perdure.Config{DB: sqlite.File("orders.db")})
+//
 // The file is in WAL mode and every commit is synced. Any number of processes
 // on one machine may use it at once; a network file system will not do. Beside
 // it stand SQLite's -wal and -shm files, and empty -lock files by which a

@@ -1,5 +1,10 @@
 // Package telemetry gives Perdure's traces to OpenTelemetry, and its metrics to Prometheus.
 // It registers nothing globally.
+//
+//	registry.MustRegister(telemetry.Metrics(engine))
+//	client := engine.Client().With(telemetry.Tracing(tracerProvider))
+//
+// A worker made from that client traces its steps and activities too.
 package telemetry
 
 import (
@@ -32,7 +37,7 @@ func Tracing(provider trace.TracerProvider) flow.Interceptor {
 
 type tracer struct{ trace.Tracer }
 
-func (t tracer) call(ctx context.Context, call *flow.Call, next func(context.Context) error) error {
+func (t tracer) call(ctx context.Context, call *flow.ClientCall, next func(context.Context) error) error {
 	ctx, span := t.Start(ctx, strings.TrimSpace(call.Verb+" "+call.Name), trace.WithSpanKind(trace.SpanKindClient),
 		trace.WithAttributes(attribute.String("perdure.workflow_id", call.WorkflowID)))
 	defer span.End()

@@ -73,7 +73,7 @@ func story(ctx context.Context, engine *perdure.Engine, workers *errgroup.Group)
 	if err != nil {
 		return err
 	}
-	if err := Charge.Publish(ctx, payments, TakePayment, flow.Policy{Allow: []string{"default"}, Timeout: time.Minute}); err != nil {
+	if err := Charge.Publish(ctx, payments, TakePayment, flow.OperationPolicy{Allow: []string{"default"}, Timeout: time.Minute}); err != nil {
 		return err
 	}
 	cashier, seller := flow.NewWorker(payments, flow.WorkerConfig{}), flow.NewWorker(shop, flow.WorkerConfig{})

@@ -11,7 +11,7 @@ import (
 )
 
 func TestCommandsFlagsAndVariablesAreAsListed(t *testing.T) {
-	var lines []string
+	lines := []string{serverVariable, tokenVariable, namespaceVariable}
 	var list func(*cobra.Command)
 	list = func(cmd *cobra.Command) {
 		lines = append(lines, cmd.CommandPath())

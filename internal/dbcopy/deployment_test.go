@@ -148,7 +148,7 @@ func (d deployment) handleReach(era string) func(*flow.Worker) {
 			case "charging":
 				after, err = charge.Call(ctx, "charge", "card")
 			case "parent":
-				_, err = reach.With(flow.Options{ChildID: "child", OnParentClose: flow.Terminate}).Call(ctx, "receiving")
+				_, err = reach.With(flow.Options{ChildID: "child", OnParentClose: flow.ParentCloseTerminate}).Call(ctx, "receiving")
 			case "parked":
 				if first {
 					panic("a bad deploy")
@@ -181,7 +181,7 @@ func (d deployment) fill() {
 	}
 	stop := d.work(d.handleReach("old"))
 	start("completed", "failed", "terminated", "sleeping", "receiving", "queued", "parked", "retrying", "stepping")
-	must(t, errOf(d.client.Terminate(d.ctx, "terminated", "enough")))
+	must(t, errOf(d.client.Terminate(d.ctx, "terminated", flow.Note{Reason: "enough"})))
 	start("repeated", "dozing", "roused", "charging", "in a session")
 	must(t, errOf(reach.With(flow.Options{AgainIfClosed: true}).Start(d.ctx, d.client, "repeated", "sleeping")))
 	must(t, errOf(reach.Start(d.ctx, d.client, "keyed", "receiving")))
@@ -219,7 +219,7 @@ func (d deployment) fill() {
 	// The parent's order to its child stays in the post, and a wake-up is not acted on.
 	d.post.stuck.Store(true)
 	d.mail("roused", "key", "early")
-	must(t, errOf(d.client.Terminate(d.ctx, "parent", "enough")))
+	must(t, errOf(d.client.Terminate(d.ctx, "parent", flow.Note{Reason: "enough"})))
 }
 
 // fillPayloads keeps its value in the database, so that a copy changes no row.

@@ -14,7 +14,7 @@ func TestEachOccurrenceFiresOnceAcrossEngines(t *testing.T) {
 		var declaring sync.WaitGroup
 		for _, at := range []*fixture{f, other} {
 			declaring.Go(func() {
-				wantError(t, nil, report.Schedule(f.ctx, at.client(), flow.Schedule{ID: "s", Every: time.Minute, Overlap: flow.AllowAll}, flow.None{}))
+				wantError(t, nil, report.Schedule(f.ctx, at.client(), flow.Schedule{ID: "s", Every: time.Minute, Overlap: flow.OverlapAllowAll}, flow.None{}))
 			})
 		}
 		declaring.Wait()

@@ -64,7 +64,7 @@ func useShelf(ctx *flow.Context, op shelfOp) (r shelfReply, err error) {
 	case "update":
 		err = shelves.Update(ctx, op.add)
 	case "update-from":
-		r.Applied, err = shelves.UpdateFrom(ctx, op.From, op.add)
+		r.Applied, err = shelves.CompareAndUpdate(ctx, op.From, op.add)
 	case "take":
 		r.Item, err = flow.Take(ctx, shelves, op.take)
 	}

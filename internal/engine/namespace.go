@@ -134,24 +134,26 @@ func (n *Namespace) Start(ctx context.Context, request protocol.StartRequest) (r
 
 // Stop implements [protocol.Engine].
 func (n *Namespace) Stop(ctx context.Context, request protocol.StopRequest) (reply protocol.StopReply, err error) {
-	if err := n.engine.Admit(admission.Finishing); err != nil {
+	if err := cmp.Or(protocol.CheckActor(request.By), n.engine.Admit(admission.Finishing)); err != nil {
 		return reply, err
 	}
+	request.By = n.actor(request.By)
 	err = n.command(ctx, request.RunRef, func(t *turn) error {
 		reply.RunID = t.state.Run.ID
-		return t.apply(kernel.Stop{StopRequest: request, By: n.caller})
+		return t.apply(kernel.Stop{StopRequest: request})
 	})
 	return reply, err
 }
 
 // Cancel implements [protocol.Engine].
 func (n *Namespace) Cancel(ctx context.Context, request protocol.CancelRequest) (reply protocol.CancelReply, err error) {
-	if err := n.engine.Admit(admission.New); err != nil {
+	if err := cmp.Or(protocol.CheckActor(request.By), n.engine.Admit(admission.New)); err != nil {
 		return reply, err
 	}
+	request.By = n.actor(request.By)
 	err = n.command(ctx, request.RunRef, func(t *turn) error {
 		repeated := t.state.CancelReply().Event != 0
-		err := t.apply(kernel.Cancel{CancelRequest: request, By: n.caller})
+		err := t.apply(kernel.Cancel{CancelRequest: request})
 		reply = t.state.CancelReply()
 		reply.Repeated = repeated
 		return err

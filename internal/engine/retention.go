@@ -53,7 +53,7 @@ func (e *Engine) tidy(ctx context.Context, t *tenant) (next history.Time, _ erro
 	}
 	more, err := e.store.PruneSchedules(ctx, t.Name, pass.Cutoff)
 	if err == nil && len(pass.Runs) > 0 { // an answer that nobody collected may quote one of them
-		err = e.store.RemoveQuestion(ctx, "", "", e.now())
+		err = e.store.RemoveExpiredQuestions(ctx, e.now())
 	}
 	if more || len(pass.Runs) == protocol.MaxPruneSize {
 		return e.now(), err

@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/perdure-dev/perdure/flow"
 	"github.com/perdure-dev/perdure/internal/dbtest"
 	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/protocol"
@@ -50,7 +51,7 @@ func TestAWriteAndItsStepCommitTogether(t *testing.T) {
 			return commit()
 		}, [2]int{10, 0}, []int{10}, 11},
 		"the run is terminated first": {func(other *fixture, commit func() error) error {
-			return errors.Join(errOf(other.client().Terminate(other.ctx, "a", "enough")), commit())
+			return errors.Join(errOf(other.client().Terminate(other.ctx, "a", flow.Note{})), commit())
 		}, [2]int{10, 0}, []int{10}, 10},
 	} {
 		t.Run(name, func(t *testing.T) {

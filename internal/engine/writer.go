@@ -15,8 +15,6 @@ const (
 	maxBatch = 512
 	// maxBatchBytes is how much history a transaction holds before it takes no more.
 	maxBatchBytes = 16 << 20
-	// minOverlap is the smallest batch that is worth starting while another is under way.
-	minOverlap = 16
 )
 
 // The writer commits whatever has queued up while it was busy with the commit
@@ -24,6 +22,7 @@ const (
 // If the database has room for it, a large backlog does not wait even for that.
 type writer struct {
 	engine  *Engine
+	overlap int // as in [store.Dialect]
 	giveUp  context.CancelFunc
 	working sync.WaitGroup
 
@@ -36,18 +35,21 @@ type writer struct {
 
 func startWriter(e *Engine) *writer {
 	ctx, cancel := context.WithCancel(context.Background())
-	w := &writer{engine: e, giveUp: cancel}
+	w := &writer{engine: e, overlap: e.store.Dialect().Overlap, giveUp: cancel}
 	w.due.L = &w.mu
-	for range e.store.Dialect().Commits {
-		w.working.Go(func() {
-			for batch := w.next(nil); len(batch) > 0; batch = w.next(batch) {
-				for rest := batch; len(rest) > 0; {
-					rest = w.commit(ctx, rest)
-				}
-			}
-		})
+	w.working.Go(func() { w.work(ctx) })
+	if w.overlap > 0 {
+		w.working.Go(func() { w.work(ctx) })
 	}
 	return w
+}
+
+func (w *writer) work(ctx context.Context) {
+	for batch := w.next(nil); len(batch) > 0; batch = w.next(batch) {
+		for rest := batch; len(rest) > 0; {
+			rest = w.commit(ctx, rest)
+		}
+	}
 }
 
 func (w *writer) submit(c *commit) {
@@ -64,7 +66,7 @@ func (w *writer) submit(c *commit) {
 	}
 }
 
-func (w *writer) isDue() bool { return w.underWay == 0 || len(w.queue) >= minOverlap }
+func (w *writer) isDue() bool { return w.underWay == 0 || len(w.queue) >= w.overlap }
 
 // next waits for the batch to follow one that is over, and returns none once there will be no more.
 func (w *writer) next(over []*commit) []*commit {

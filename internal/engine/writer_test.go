@@ -29,7 +29,7 @@ type heldCommit struct {
 
 func (db roomyDatabase) Dialect() store.Dialect {
 	dialect := db.Driver.Dialect()
-	dialect.Commits = 2
+	dialect.Overlap = store.PostgreSQL.Overlap
 	return dialect
 }
 

@@ -11,7 +11,6 @@ import (
 // Cancel asks the run's code to clean up and end.
 type Cancel struct {
 	protocol.CancelRequest
-	By string
 }
 
 func (in Cancel) apply(t *transition) error {

@@ -13,7 +13,6 @@ import (
 // Stop closes the run at once.
 type Stop struct {
 	protocol.StopRequest
-	By string
 }
 
 func (in Stop) apply(t *transition) error {

@@ -145,6 +145,7 @@ type StopRequest struct {
 	As        Status // Cancelled or Terminated
 	Reason    string
 	RequestID string // if set, a second request with it is acknowledged
+	By        string `cbor:",omitempty"`
 }
 
 // Check refuses a malformed request.
@@ -168,6 +169,7 @@ type CancelRequest struct {
 	RunRef
 	Reason  string
 	Cleanup time.Duration // [DefaultCleanup] if zero
+	By      string        `cbor:",omitempty"`
 }
 
 // Check refuses a malformed request.

@@ -42,7 +42,7 @@ func (r InterveneRequest) Check() error {
 }
 
 func checkIntervention(i history.Intervention) error {
-	return cmp.Or(checkText("the reason", i.Reason), checkOptionalName("operator", i.By), checkOptionalName("request id", i.RequestID))
+	return cmp.Or(checkText("the reason", i.Reason), CheckActor(i.By), checkOptionalName("request id", i.RequestID))
 }
 
 // InterveneReply names the run.
@@ -140,3 +140,6 @@ const (
 	AlreadyImported ImportStatus = "already_imported"
 	Importable      ImportStatus = "dry_run"
 )
+
+// CheckActor refuses what cannot stand for who did something.
+func CheckActor(by string) error { return checkOptionalName("operator", by) }

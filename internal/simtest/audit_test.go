@@ -65,7 +65,7 @@ func (s *sim) audit() {
 	}
 	s.shutDown()
 	s.idle.Store(true)
-	n := s.openNode()
+	n := s.openNode(s.driver)
 	defer n.engine.Close()
 	s.replayAll(n.client(home))
 	s.replayAll(n.client(abroad))
@@ -76,11 +76,15 @@ func (s *sim) audit() {
 func (s *sim) replayAll(client *flow.Client) {
 	runs, err := collect(client.Runs(s.ctx, flow.Filter{}))
 	s.must(err)
+	withCode := map[string]int{}
 	byQueue := map[string]fstest.MapFS{"default": {}, embeddedQueue: {}, foreign.Queue: {}}
 	for _, run := range runs {
 		bundle, err := client.Export(s.ctx, run.WorkflowID, flow.ExportOptions{RunID: run.RunID})
 		s.must(err)
 		byQueue[run.Queue][run.RunID+".json"] = &fstest.MapFile{Data: bundle}
+		if run.Workflow != protocol.ActivityHost && run.Workflow != protocol.CallHost {
+			withCode[run.Queue]++
+		}
 	}
 	for queue, handle := range map[string]func(*staff){"default": (*staff).handleAll, embeddedQueue: (*staff).handleEmbedded} {
 		if len(byQueue[queue]) == 0 {
@@ -90,7 +94,7 @@ func (s *sim) replayAll(client *flow.Client) {
 		handle(st)
 		st.handleAbroad()
 		report, err := st.Check(s.ctx, flow.CheckOptions{Bundles: byQueue[queue], AllBuilds: true})
-		if s.must(err); report.Verdict != "ok" {
+		if s.must(err); report.Verdict != "ok" || report.Checked != withCode[queue] {
 			s.Error(report)
 		}
 	}

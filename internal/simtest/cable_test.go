@@ -14,12 +14,22 @@ type cable struct {
 	outage
 	sim      *sim
 	name     string
+	underWay atomic.Int64 // commits
 	listener atomic.Pointer[store.Listener]
 }
 
 func (c *cable) Node() string   { return c.name }
 func (*cable) Gone(string) bool { return false }
 func (*cable) Close() error     { return nil }
+
+// Dialect overlaps commits far more readily than any real one, as a simulation has little load.
+func (c *cable) Dialect() store.Dialect {
+	dialect := c.Driver.Dialect()
+	if c.sim.has(overlappingCommits) {
+		dialect.Overlap = 1
+	}
+	return dialect
+}
 
 // Query is never slow. It may be called under a mutex, which would stop the clock.
 func (c *cable) Query(ctx context.Context, query string, args []any, visit func(store.Row) (bool, error)) error {
@@ -53,6 +63,10 @@ func (c *cable) Transact(ctx context.Context, lock string, work func(context.Con
 
 func (c *cable) Commit(ctx context.Context, writes []*store.Write) error {
 	s := c.sim
+	defer c.underWay.Add(-1)
+	if c.underWay.Add(1) > 1 {
+		s.struck[overlappingCommits].Add(1)
+	}
 	commit := func() error {
 		err := c.Driver.Commit(context.WithoutCancel(ctx), writes)
 		s.checkCommit(writes, err)

@@ -14,6 +14,7 @@ import (
 	"github.com/perdure-dev/perdure/internal/payload"
 	"github.com/perdure-dev/perdure/internal/protocol"
 	"github.com/perdure-dev/perdure/internal/remote/remotetest"
+	"github.com/perdure-dev/perdure/internal/store"
 	"github.com/perdure-dev/perdure/server"
 )
 
@@ -40,9 +41,9 @@ func (n *node) client(namespace string) *flow.Client {
 
 func (s *sim) anyNode() *node { return s.nodes[s.below(len(s.nodes))].Load() }
 
-func (s *sim) openNode() *node {
+func (s *sim) openNode(driver store.Driver) *node {
 	n := &node{name: fmt.Sprint("node-", s.lives.Add(1))}
-	n.cable = &cable{Driver: s.driver, sim: s, name: n.name}
+	n.cable = &cable{Driver: driver, sim: s, name: n.name}
 	n.engine = engine.Open(s.ctx, engine.Config{
 		Driver: n.cable, Logger: s.logger(n.name), Payloads: payload.Config{Threshold: threshold},
 		Now: func() time.Time { return time.Now().Add(time.Duration(n.skew.Load())) },
@@ -51,7 +52,7 @@ func (s *sim) openNode() *node {
 }
 
 func (s *sim) boot(slot int) {
-	n := s.openNode()
+	n := s.openNode(s.drivers[slot])
 	handler, err := server.New((*perdure.Engine)(n.engine), server.Config{
 		Logger: s.logger(n.name), DisableUI: true, DisableCompression: true, WorkflowTaskTimeout: 10 * time.Second, ActivityTaskTimeout: 10 * time.Second,
 	})
@@ -74,12 +75,13 @@ func (s *sim) boot(slot int) {
 	employ(abroad, flow.WorkerConfig{}, (*staff).handleAbroad)
 
 	n.end = func(crash bool) {
+		calm := !s.raging.Load() && !n.cable.isCut()
 		finish := func() {
 			stop()
 			working.Wait()
 			hangUp()
-			if err := n.engine.Close(); err != nil && !s.raging.Load() && !crash && !n.cable.isCut() {
-				s.logger(n.name).Warn("closing failed", "error", err)
+			if err := n.engine.Close(); err != nil && calm {
+				s.Errorf("closing %s: %v", n.name, err)
 			}
 		}
 		if crash {

@@ -41,9 +41,10 @@ func TestSimulation(t *testing.T) {
 		count = min(count, 6)
 	}
 	var struck [faultKinds]atomic.Int64
+	var simulated atomic.Int64
 	t.Cleanup(func() {
 		for f := range faultKinds {
-			if t.Logf("%s: %d", f, struck[f].Load()); struck[f].Load() == 0 && count >= 6 {
+			if t.Logf("%s: %d", f, struck[f].Load()); struck[f].Load() == 0 && simulated.Load() >= 5 {
 				t.Errorf("no seed had a fault of the kind %q", f)
 			}
 		}
@@ -52,6 +53,7 @@ func TestSimulation(t *testing.T) {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()
 			synctest.Test(t, func(t *testing.T) { simulate(t, seed, &struck) })
+			simulated.Add(1)
 		})
 	}
 }
@@ -62,15 +64,16 @@ type sim struct {
 	dice
 	weather
 	witness
-	ctx    context.Context
-	began  time.Time
-	db     dbtest.DB
-	driver store.Driver // which every node reaches through a [cable]
-	app    application
-	nodes  [3]atomic.Pointer[node]
-	lives  atomic.Int64
-	logs   journal
-	spawn  sync.WaitGroup
+	ctx     context.Context
+	began   time.Time
+	db      dbtest.DB
+	driver  store.Driver    // the audit's
+	drivers [3]store.Driver // each of which a node reaches through a [cable]
+	app     application
+	nodes   [3]atomic.Pointer[node]
+	lives   atomic.Int64
+	logs    journal
+	spawn   sync.WaitGroup
 }
 
 func simulate(t *testing.T, seed uint64, struck *[faultKinds]atomic.Int64) {
@@ -83,13 +86,10 @@ func simulate(t *testing.T, seed uint64, struck *[faultKinds]atomic.Int64) {
 	s.dice.seed(seed, 0)
 	plan := new(dice).seed(seed, 1)
 	s.forecast(plan, struck)
-	var err error
-	s.driver, err = s.db.Open(ctx)
-	s.must(err)
+	s.connect()
 	defer func() {
 		stop()
 		s.spawn.Wait()
-		s.must(s.driver.Close())
 		if t.Failed() {
 			t.Logf("on %s with %v; repeat it with: go test ./internal/simtest -seed %d -count 20\n%s", kind, s.kinds, seed, s.logs.String())
 		}
@@ -116,6 +116,22 @@ func simulate(t *testing.T, seed uint64, struck *[faultKinds]atomic.Int64) {
 	}
 	if !t.Failed() {
 		s.audit()
+	}
+}
+
+// connect gives PostgreSQL's nodes connections of their own, so that their commits race. SQLite's never can.
+func (s *sim) connect() {
+	open := func() store.Driver {
+		driver, err := s.db.Open(s.ctx)
+		s.must(err)
+		s.Cleanup(func() { s.must(driver.Close()) })
+		return driver
+	}
+	s.driver = open()
+	for slot := range s.drivers {
+		if s.drivers[slot] = s.driver; s.db.Kind == dbtest.Postgres {
+			s.drivers[slot] = open()
+		}
 	}
 }
 

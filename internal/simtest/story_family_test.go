@@ -48,7 +48,7 @@ func (st *staff) handleFamilies() {
 	})
 	idler.Handle(st.Worker, func(ctx *flow.Context, hasChild bool) (flow.None, error) {
 		if hasChild {
-			return idler.With(flow.Options{ChildID: ctx.WorkflowID() + "-child", OnParentClose: flow.Terminate}).Call(ctx, false)
+			return idler.With(flow.Options{ChildID: ctx.WorkflowID() + "-child", OnParentClose: flow.ParentCloseTerminate}).Call(ctx, false)
 		}
 		return proceed.Receive(ctx)
 	})
@@ -62,7 +62,9 @@ func (t *teller) family() {
 func (t *teller) saga() {
 	start(t, saga, flow.None{})
 	t.pause()
-	do(t, func(c *flow.Client) (flow.RunRef, error) { return c.Cancel(t.ctx, t.id, "enough", time.Hour) }, flow.ErrRunClosed)
+	do(t, func(c *flow.Client) (flow.RunRef, error) {
+		return c.Cancel(t.ctx, t.id, flow.CancelOptions{Reason: "enough", Cleanup: time.Hour})
+	}, flow.ErrRunClosed)
 	t.closesAs(flow.StatusCancelled)
 	done := 0
 	for n := range 3 {
@@ -86,7 +88,7 @@ func (t *teller) stopped() {
 	}
 	start(t, idler, true)
 	t.pause()
-	batch := flow.Batch{Filter: flow.Filter{WorkflowID: t.id}, Action: flow.TerminateAll}
+	batch := flow.Batch{Filter: flow.Filter{WorkflowID: t.id}, Action: flow.BatchTerminate}
 	do(t, func(c *flow.Client) (flow.None, error) {
 		results, err := collect(c.Batch(t.ctx, batch))
 		for _, r := range results {

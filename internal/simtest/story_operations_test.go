@@ -59,11 +59,11 @@ func (s *sim) install() {
 	s.app.sql = s.db.SQL(s)
 	s.must(errOf(s.app.sql.Exec(`CREATE TABLE books (workflow text)`)))
 	s.Cleanup(func() { _, _ = s.app.sql.Exec(`DROP TABLE books`) })
-	n := s.openNode()
+	n := s.openNode(s.driver)
 	defer n.engine.Close()
 	c := n.client(home)
 	s.must(c.PutNamespace(s.ctx, flow.Namespace{Name: abroad}))
-	s.must(supply.Publish(s.ctx, n.client(abroad), supplier, flow.Policy{}))
+	s.must(supply.Publish(s.ctx, n.client(abroad), supplier, flow.OperationPolicy{}))
 	s.must(stage.Register(s.ctx, c))
 	s.must(c.SetCap(s.ctx, flow.Cap{Key: cappedKey, Concurrency: capacity}))
 	s.must(errOf(c.RollOut(s.ctx, flow.Rollout{Change: flow.PromoteBuild, Queue: embeddedQueue, Build: builds[0], Force: true})))
@@ -169,7 +169,7 @@ func (t *teller) document() {
 func (t *teller) schedule() {
 	const every = 10 * time.Second
 	do(t, func(c *flow.Client) (flow.None, error) {
-		return flow.None{}, chime.Schedule(t.ctx, c, flow.Schedule{ID: t.id, Every: every, Overlap: flow.AllowAll, CatchUp: time.Hour}, t.id)
+		return flow.None{}, chime.Schedule(t.ctx, c, flow.Schedule{ID: t.id, Every: every, Overlap: flow.OverlapAllowAll, CatchUp: time.Hour}, t.id)
 	})
 	t.until("it fired four times", func() bool {
 		return do(t, func(c *flow.Client) (flow.ScheduleState, error) { return c.DescribeSchedule(t.ctx, t.id) }).Fired >= 4

@@ -19,6 +19,7 @@ const (
 	lostNews
 	lostRequest
 	lostReply
+	overlappingCommits
 
 	nodeCrash
 	nodeRestart
@@ -33,7 +34,7 @@ const (
 func (f fault) String() string {
 	return [...]string{
 		"failed write", "lost confirmation", "slow commit", "commit after its failure", "failed read", "lost notification", "lost request", "lost reply",
-		"node crash", "node restart", "node cut off", "clock jump", "worker crash", "worker cut off",
+		"overlapping commits", "node crash", "node restart", "node cut off", "clock jump", "worker crash", "worker cut off",
 	}[f]
 }
 

@@ -8,8 +8,8 @@ import (
 
 // A Dialect is the little that differs in the SQL of one database.
 type Dialect struct {
-	// Commits is how many of one engine's may be under way at once.
-	Commits int
+	// Overlap is the backlog of writes that is worth a second commit beside the one under way, or zero for none.
+	Overlap int
 
 	goose       goose.Dialect
 	folder      string // of its migrations
@@ -26,12 +26,12 @@ type Dialect struct {
 // The dialects.
 var (
 	SQLite = Dialect{
-		Commits: 1, goose: goose.DialectSQLite3, folder: "migrations/sqlite", elements: "json_each", brief: "true", tryLock: `SELECT $1 <> ''`,
+		goose: goose.DialectSQLite3, folder: "migrations/sqlite", elements: "json_each", brief: "true", tryLock: `SELECT $1 <> ''`,
 		now:     `CAST(unixepoch('subsec') * 1000000 AS INTEGER)`,
 		columns: `SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' ORDER BY t.name, c.cid`,
 	}
 	PostgreSQL = Dialect{
-		Commits: 2, goose: goose.DialectPostgres, folder: "migrations/postgres", elements: "json_array_elements_text",
+		Overlap: 16, goose: goose.DialectPostgres, folder: "migrations/postgres", elements: "json_array_elements_text",
 		columns:     `SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = current_schema() ORDER BY table_name, ordinal_position`,
 		brief:       `set_config('lock_timeout', '10ms', true) <> ''`,
 		limitIdling: `SELECT set_config('idle_in_transaction_session_timeout', '10s', true)`,

@@ -60,3 +60,9 @@ func (s *Store) RemoveQuestion(ctx context.Context, namespace, id string, now hi
 	_, err := s.Exec(ctx, `DELETE FROM perdure_questions WHERE namespace = $1 AND id = $2 OR expires_at <= $3`, namespace, id, int64(now))
 	return err
 }
+
+// RemoveExpiredQuestions is for a deployment in which no more are asked.
+func (s *Store) RemoveExpiredQuestions(ctx context.Context, now history.Time) error {
+	_, err := s.Exec(ctx, `DELETE FROM perdure_questions WHERE expires_at <= $1`, int64(now))
+	return err
+}

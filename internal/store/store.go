@@ -17,7 +17,7 @@ type Driver interface {
 	Query(ctx context.Context, query string, args []any, visit func(Row) (more bool, err error)) error
 	// Commit applies the writes in one durable transaction, and marks as lost
 	// those whose guard did not match. After an error, whether it took effect is
-	// unknown. Up to [Dialect.Commits] calls are under way at once.
+	// unknown. With a [Dialect.Overlap], two calls may be under way at once.
 	Commit(ctx context.Context, writes []*Write) error
 	// Exec durably runs one INSERT, UPDATE or DELETE outside the group commit, and
 	// returns how many rows it changed.

@@ -147,7 +147,7 @@ func fillFormat1(s *site) {
 	ctx, c := s.ctx, s.client
 	must(s.T, c.PutNamespace(ctx, flow.Namespace{Name: "abroad", Retention: 1000 * time.Hour}))
 	must(s.T, errors.Join(
-		supply.Publish(ctx, check(s.engine.ClientOf(ctx, "abroad"))(s), supplier, flow.Policy{Allow: []string{"default"}}),
+		supply.Publish(ctx, check(s.engine.ClientOf(ctx, "abroad"))(s), supplier, flow.OperationPolicy{Allow: []string{"default"}}),
 		region.Register(ctx, c),
 		c.SetCap(ctx, flow.Cap{Queue: "distant", Concurrency: 3}),
 		errand.Schedule(ctx, c, flow.Schedule{ID: "daily", Cron: "0 2 * * *", Zone: "Europe/Paris"}, "completed"),
@@ -165,7 +165,7 @@ func fillFormat1(s *site) {
 	time.Sleep(3 * time.Second)
 	check(c.Pause(ctx, "paused", flow.Note{}))(s)
 	check(proceed.Send(ctx, c, "paused", large))(s)
-	check(c.Cancel(ctx, "cancelled", "enough", 24*time.Hour))(s)
+	check(c.Cancel(ctx, "cancelled", flow.CancelOptions{Reason: "enough", Cleanup: 24 * time.Hour}))(s)
 	check(notes.Append(ctx, c, "messages", flow.Message[string]{Value: "note"}))(s)
 	check(amend.Start(ctx, c, "messages", "amendment", "amended"))(s)
 	check(shelf.ChangeOnce(ctx, c, "store", "once", shelve("then")))(s)

@@ -32,7 +32,7 @@ func text(context.Context) (string, error) { return "", nil }
 func results(ctx *flow.Context, db *flow.DB[*sql.Tx], store flow.Store[int]) {
 	flow.Step(ctx, "a", order)                                  // want `flow.Step records Order`
 	flow.TxStep[*sql.Tx, Order](ctx, "b", db, nil)              // want `flow.TxStep records Order`
-	flow.Select(ctx, store, func(int) Order { return Order{} }) // want `flow.Select records Order`
+	flow.Extract(ctx, store, func(int) Order { return Order{} }) // want `flow.Extract records Order`
 
 	flow.SchemaStep(ctx, "c", text, func(string) (Order, error) { return Order{}, nil })
 	flow.Go(ctx, func(*flow.Context) (Order, error) { return Order{}, nil })
