@@ -39,7 +39,7 @@ type target struct {
 func (t *target) addFlags(cmd *cobra.Command) {
 	flags := cmd.PersistentFlags()
 	flags.StringVar(&t.server, "server", "", "server's URL (default http://"+defaultAddress+") ["+serverVariable+"]")
-	flags.StringVar(&t.token, "token", "", "server's operator or admin token ["+tokenVariable+"]")
+	flags.StringVar(&t.token, "token", "", "server's token; a reader's can only read ["+tokenVariable+"]")
 	flags.StringVar(&t.namespace, "namespace", "", "namespace (default: the token's, or the server's) ["+namespaceVariable+"]")
 	flags.StringVar(&t.db, "db", "", "use this database directly, with no server")
 	secondsVar(flags, &t.timeout, "timeout", 0, "give up after this long (default: never)")

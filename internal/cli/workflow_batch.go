@@ -62,7 +62,7 @@ func (s *session) batch(request protocol.BatchRequest) error {
 		}
 	}
 	if request.DryRun {
-		s.cmd.PrintErrf("%d runs match. Nothing was changed.\n", counts["matches"])
+		s.cmd.PrintErrf("Runs that match: %d. Nothing was changed.\n", counts["matches"])
 	} else {
 		s.cmd.PrintErrf("%d runs done, %d skipped.\n", counts["done"], counts["skipped"])
 	}

@@ -94,7 +94,7 @@ func (s *session) result(ref protocol.RunRef) error {
 	}
 	r := result{ref.WorkflowID, outcome.RunID.String(), outcome.Status, ending}
 	if r.Failure != nil {
-		err = fmt.Errorf("%w: workflow %q is %s: %v", errUnfinished, ref.WorkflowID, r.Status, r.Failure)
+		err = fmt.Errorf("%w: the status of workflow %q is %s: %v", errUnfinished, ref.WorkflowID, r.Status, r.Failure)
 	}
 	return errors.Join(s.print(r), err)
 }

@@ -36,7 +36,7 @@ func TestResult(t *testing.T) {
 		s.workflow("result", "a", "--json").prints(`{"workflow_id":"a","run_id":"RUN","status":"completed","result":` + value + `}`)
 		s.workflow("describe", "a", "--json").has("result", value)
 
-		s.workflow("start", "fail", `"no stock"`, "--id=b", "--wait").fails(8, `workflow "b" is failed: Error: no stock`)
+		s.workflow("start", "fail", `"no stock"`, "--id=b", "--wait").fails(8, `the status of workflow "b" is failed: Error: no stock`)
 		failed := s.workflow("result", "b", "--json")
 		failed.fails(8, "no stock")
 		if want := `"status":"failed","failure":{"type":"Error","message":"no stock"}}`; !strings.Contains(failed.stdout, want) {

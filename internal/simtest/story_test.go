@@ -118,7 +118,7 @@ func (t *teller) expect(err error, excuses ...error) {
 func (t *teller) equal(got, want any) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %.300v, want %.300v", t.id, got, want)
+		t.Errorf("%s: got %.300s, want %.300s", t.id, fmt.Sprint(got), fmt.Sprint(want))
 	}
 }
 
