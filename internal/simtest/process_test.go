@@ -30,6 +30,7 @@ type node struct {
 	name      string
 	cable     *cable
 	skew      atomic.Int64
+	ended     atomic.Bool
 	engine    *engine.Engine
 	transport http.RoundTripper
 	end       func(crash bool)
@@ -75,6 +76,7 @@ func (s *sim) boot(slot int) {
 	employ(abroad, flow.WorkerConfig{}, (*staff).handleAbroad)
 
 	n.end = func(crash bool) {
+		n.ended.Store(true)
 		calm := !s.raging.Load() && !n.cable.isCut()
 		finish := func() {
 			stop()
@@ -97,7 +99,9 @@ func (s *sim) boot(slot int) {
 
 func (s *sim) shutDown() {
 	for slot := range s.nodes {
-		s.nodes[slot].Load().end(false)
+		if n := s.nodes[slot].Load(); !n.ended.Load() {
+			n.end(false)
+		}
 	}
 }
 

@@ -146,8 +146,10 @@ func (t *teller) session() {
 }
 
 func (t *teller) capped() {
-	start(t, crowd, flow.None{})
-	t.equal(result(t, crowd), []string{"a", "b", "c", "d", "e"})
+	t.several(3, func(t *teller) {
+		start(t, crowd, flow.None{})
+		t.equal(result(t, crowd), []string{"a", "b", "c", "d", "e"})
+	})
 }
 
 func (t *teller) moved() {

@@ -1,6 +1,7 @@
 package simtest
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -14,6 +15,7 @@ import (
 
 type stock struct {
 	Items   []int
+	Visits  int
 	Padding string
 }
 
@@ -25,10 +27,17 @@ var (
 	shelf = flow.Store[stock]{Name: "shelf"}
 )
 
+const visits = 5
+
 func (st *staff) handleSharing() {
 	charge := flow.Effect[flow.None, string]{Name: "charge", Perform: st.charge, Lookup: st.findCharge, Timeout: 5 * time.Second, Interval: time.Second}
 	payer.Handle(st.Worker, func(ctx *flow.Context, bill string) (string, error) { return charge.Call(ctx, bill, flow.None{}) })
 	taker.Handle(st.Worker, func(ctx *flow.Context, id string) (taken []int, _ error) {
+		for range visits {
+			if err := shelf.At(id).Update(ctx, func(s *stock) error { s.Visits++; return nil }); err != nil {
+				return nil, err
+			}
+		}
 		for len(taken) < 2 {
 			take := flow.GoTake(ctx, shelf.At(id), func(s *stock) (item int, ok bool) {
 				if ok = len(s.Items) > 0; ok {
@@ -45,15 +54,16 @@ func (st *staff) handleSharing() {
 	})
 }
 
-// charge is a bank that takes no notice of repeats, unless clocks jump: an
+// charge is a bank that takes no notice of repeats, unless a clock has jumped: an
 // effect's timeout then no longer bounds how long a call is in flight.
 func (st *staff) charge(ctx context.Context, id string, _ flow.None) (string, error) {
+	sleep(ctx, time.Second)
 	receipt, err := st.toil(ctx)
-	if err != nil {
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return "", err
 	}
 	first, again := st.sim.first.LoadOrStore("the receipt of "+id, receipt)
-	if again && !st.sim.has(clockJump) {
+	if again && !st.sim.jumped.Load() {
 		st.sim.Errorf("%s was charged twice", id)
 	}
 	return first.(string), errOf(st.toil(ctx))
@@ -79,7 +89,7 @@ func (t *teller) several(count int, tell func(*teller)) {
 
 func (t *teller) payment() {
 	bill := t.id
-	t.several(2, func(t *teller) {
+	t.several(3, func(t *teller) {
 		start(t, payer, bill)
 		t.agree("the receipt of "+bill, result(t, payer))
 	})
@@ -107,6 +117,7 @@ func (t *teller) shelf() {
 	putting.Wait()
 	left := do(t, func(c *flow.Client) (flow.Snapshot[stock], error) { return shelf.Read(t.ctx, c, id) })
 	t.equal(slices.Sorted(slices.Values(slices.Concat(<-taken, <-taken, <-taken, left.State.Items))), upTo(2*cap(taken)))
+	t.equal(left.State.Visits, visits*cap(taken))
 	do(t, func(c *flow.Client) (flow.None, error) { return flow.None{}, shelf.Delete(t.ctx, c, id) })
 }
 

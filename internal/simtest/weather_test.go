@@ -45,6 +45,7 @@ type weather struct {
 	kinds  []fault
 	rarity int
 	raging atomic.Bool
+	jumped atomic.Bool // whether any clock has, by seconds
 	struck *[faultKinds]atomic.Int64
 }
 
@@ -87,6 +88,7 @@ func (s *sim) rage(plan *dice, workers []*remoteWorker) {
 		case nodeCutOff:
 			n.cable.cutFor(lasts)
 		case clockJump:
+			s.jumped.CompareAndSwap(false, skew.Abs() > 2*time.Second)
 			n.skew.Store(int64(skew))
 		case workerCrash:
 			workers[worker].crash()
