@@ -117,11 +117,11 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	if b := payloads.Bucket; b != nil && b.Problem != "" {
 		log.Warn("S3 cannot be used for large values", "configuration_error", b.Problem)
 	}
-	core := engine.Open(ctx, engine.Config{
+	core, err := engine.Open(ctx, engine.Config{
 		Driver: driver, Logger: log, Now: time.Now, Limits: protocol.Limits(config.Limits),
 		Payloads: payloads, Admission: admission.Gate(config.Admission), Defaults: defaults,
 	})
-	return (*Engine)(core), nil
+	return (*Engine)(core), err
 }
 
 func (c Config) defaults() (protocol.Settings, error) {

@@ -96,7 +96,8 @@ type Engine struct {
 }
 
 // Open starts an engine, and frees the leases of processes that have ended.
-func Open(ctx context.Context, config Config) *Engine {
+// If it fails, it closes the driver.
+func Open(ctx context.Context, config Config) (*Engine, error) {
 	e := &Engine{
 		store: store.New(config.Driver), log: config.Logger, clock: config.Now,
 		cache: newCache(), registry: newRegistry(), visits: newVisits(), alarm: newAlarm(), wakeups: make(chan struct{}, 1),
@@ -112,15 +113,15 @@ func Open(ctx context.Context, config Config) *Engine {
 	e.dispatcher = dispatch.New(func(namespace string, tasks []protocol.Task) {
 		e.spawn(func(ctx context.Context) { _ = e.handBack(ctx, namespace, tasks) }) // or else their leases lapse
 	}, e.rollouts.Draining)
+	// Without these, it would hand out tasks past their caps and start runs on no build.
+	if err := cmp.Or(e.readRollouts(ctx), e.readTenants(ctx)); err != nil {
+		return nil, errors.Join(protocol.Unavailable.Errorf("reading the namespaces and builds: %v", err), e.store.Close())
+	}
 	e.running, e.stop = context.WithCancel(context.WithoutCancel(ctx))
 	e.writer = startWriter(e)
 	e.close = sync.OnceValue(e.shutDown)
 	if err := e.freeLeases(ctx, e.store.Gone); err != nil {
 		e.log.Warn("the leases of ended processes are left to expire", "error", err)
-	}
-	if err := cmp.Or(e.readRollouts(ctx), e.readTenants(ctx)); err != nil {
-		e.log.Warn("the builds and namespaces could not be read; trying again", "error", err)
-		e.ear.Hear(store.News{Workers: true})
 	}
 	e.noteOutage()
 	e.spawn(e.runTimers)
@@ -135,7 +136,7 @@ func Open(ctx context.Context, config Config) *Engine {
 	e.spawn(e.runCatchUps)
 	e.spawn(e.runExpectations)
 	e.spawn(func(ctx context.Context) { e.store.Watch(ctx, e.ear) })
-	return e
+	return e, nil
 }
 
 // Close ends every wait, hands back the leases of workers in this process,

@@ -51,7 +51,8 @@ func open(t *testing.T, where dbtest.DB) *fixture {
 	must(t, err)
 	f := &fixture{t: t, ctx: t.Context(), where: where, db: &database{Driver: driver}, skipped: new(atomic.Int64)}
 	now := func() time.Time { return time.Now().Add(time.Duration(f.skipped.Load())) }
-	f.engine = engine.Open(f.ctx, engine.Config{Driver: f.db, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)), Now: now, Payloads: payload.Config{Threshold: threshold}})
+	f.engine, err = engine.Open(f.ctx, engine.Config{Driver: f.db, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)), Now: now, Payloads: payload.Config{Threshold: threshold}})
+	must(t, err)
 	t.Cleanup(func() { must(t, f.engine.Close()) })
 	f.Namespace, err = f.engine.Served(f.ctx, protocol.DefaultNamespace)
 	must(t, err)

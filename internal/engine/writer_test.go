@@ -50,7 +50,8 @@ func TestABacklogIsCommittedBesideASlowCommitButNeverAheadOfItsOwnRun(t *testing
 		driver, err := dbtest.SQLite.Migrated(t).Open(t.Context())
 		must(t, err)
 		db := roomyDatabase{driver, make(chan heldCommit, 10)}
-		e := engine.Open(t.Context(), engine.Config{Driver: db, Logger: slog.New(slog.DiscardHandler), Now: time.Now})
+		e, err := engine.Open(t.Context(), engine.Config{Driver: db, Logger: slog.New(slog.DiscardHandler), Now: time.Now})
+		must(t, err)
 		defer e.Close()
 		n := e.InProcess(protocol.DefaultNamespace)
 		start := func(id string) func() (protocol.StartReply, error) {

@@ -140,7 +140,7 @@ func FuzzServe(f *testing.F) {
 		f.Add(calling("Advance", object{"WorkflowID": "WorkflowID", "Commands": []cbor.Tag{{Number: tag}}}))
 	}
 	driver := must(sqlite.File(filepath.Join(f.TempDir(), "fuzz.db")).Open(f.Context()))
-	e := engine.Open(f.Context(), engine.Config{Driver: driver, Logger: slog.New(slog.DiscardHandler), Now: time.Now})
+	e := must(engine.Open(f.Context(), engine.Config{Driver: driver, Logger: slog.New(slog.DiscardHandler), Now: time.Now}))
 	defer e.Close()
 	namespace := must(e.Served(f.Context(), protocol.DefaultNamespace))
 	must(namespace.Start(f.Context(), protocol.StartRequest{WorkflowID: "WorkflowID", Workflow: "Names", Queue: "Queue", Input: must(durable.Encode([]int{}))}))

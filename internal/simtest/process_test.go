@@ -45,10 +45,12 @@ func (s *sim) anyNode() *node { return s.nodes[s.below(len(s.nodes))].Load() }
 func (s *sim) openNode(driver store.Driver) *node {
 	n := &node{name: fmt.Sprint("node-", s.lives.Add(1))}
 	n.cable = &cable{Driver: driver, sim: s, name: n.name}
-	n.engine = engine.Open(s.ctx, engine.Config{
-		Driver: n.cable, Logger: s.logger(n.name), Payloads: payload.Config{Threshold: threshold},
-		Now: func() time.Time { return time.Now().Add(time.Duration(n.skew.Load())) },
-	})
+	for n.engine == nil { // as a supervisor would
+		n.engine, _ = engine.Open(s.ctx, engine.Config{
+			Driver: n.cable, Logger: s.logger(n.name), Payloads: payload.Config{Threshold: threshold},
+			Now: func() time.Time { return time.Now().Add(time.Duration(n.skew.Load())) },
+		})
+	}
 	return n
 }
 
