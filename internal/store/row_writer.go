@@ -13,7 +13,7 @@ import (
 // a database in the same process, where a statement costs no round trip.
 type RowWriter struct {
 	checkRun, insertRun, countRun, updateRun *sql.Stmt
-	supersedeRun                             *sql.Stmt
+	wakeRun, supersedeRun                    *sql.Stmt
 	insertEvents, putTask, removeTask        *sql.Stmt
 	checkMessage, send, consume              *sql.Stmt
 	hold, clearInbox                         *sql.Stmt
@@ -44,6 +44,7 @@ func NewRowWriter(ctx context.Context, conn *sql.Conn) (*RowWriter, error) {
 		checkRun:        prepare(`SELECT EXISTS (SELECT 1 FROM perdure_runs WHERE id = ? AND version = ?)`),
 		insertRun:       prepare(insertRun),
 		countRun:        prepare(`UPDATE perdure_runs SET version = ?, last_event = ?, seen_event = ? WHERE id = ? AND version = ?`),
+		wakeRun:         prepare(`UPDATE perdure_runs SET version = ?, last_event = ?, seen_event = ?, wake_at = ? WHERE id = ? AND version = ?`),
 		updateRun:       prepare(updateRun),
 		supersedeRun:    prepare(supersedeRun),
 		insertEvents:    prepare(insertEvents),
@@ -175,7 +176,9 @@ func (rw *RowWriter) guard(ctx context.Context, w *Write) (matched bool, err err
 		result, err = rw.insertRun.ExecContext(ctx, w.newRun()...)
 	case r.Successor != w.Before.Successor:
 		result, err = rw.supersedeRun.ExecContext(ctx, w.changedRun()...)
-	case w.onlyCounts():
+	case w.onlyAdvances() && r.WakeAt != w.Before.WakeAt:
+		result, err = rw.wakeRun.ExecContext(ctx, r.Version, r.Last, r.Seen, int64(r.WakeAt), w.key(), w.Before.Version)
+	case w.onlyAdvances():
 		result, err = rw.countRun.ExecContext(ctx, r.Version, r.Last, r.Seen, w.key(), w.Before.Version)
 	default:
 		result, err = rw.updateRun.ExecContext(ctx, w.changedRun()...)

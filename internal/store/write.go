@@ -82,10 +82,10 @@ func (w *Write) onlyChecks() bool { return w.After.Version == w.Before.Version }
 // they only ever do together.
 func (w *Write) clearsInbox() bool { return w.Before.Held > 0 && w.After.Held == len(w.Held) }
 
-// onlyCounts reports whether the run's counters alone changed, so that no index
-// needs touching.
-func (w *Write) onlyCounts() bool {
-	counted := w.Before
-	counted.Version, counted.Last, counted.Seen = w.After.Version, w.After.Last, w.After.Seen
-	return counted == w.After
+// onlyAdvances reports whether the run's counters and wake-up alone changed, so that
+// at most one index needs touching.
+func (w *Write) onlyAdvances() bool {
+	advanced := w.Before
+	advanced.Version, advanced.Last, advanced.Seen, advanced.WakeAt = w.After.Version, w.After.Last, w.After.Seen, w.After.WakeAt
+	return advanced == w.After
 }
