@@ -31,7 +31,7 @@ var (
 		columns: `SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' ORDER BY t.name, c.cid`,
 	}
 	PostgreSQL = Dialect{
-		Overlap: 16, goose: goose.DialectPostgres, folder: "migrations/postgres", elements: "json_array_elements_text",
+		Overlap: 20, goose: goose.DialectPostgres, folder: "migrations/postgres", elements: "json_array_elements_text",
 		columns:     `SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = current_schema() ORDER BY table_name, ordinal_position`,
 		brief:       `set_config('lock_timeout', '10ms', true) <> ''`,
 		limitIdling: `SELECT set_config('idle_in_transaction_session_timeout', '10s', true)`,

@@ -67,6 +67,7 @@ func (w *worker) startActivity(task protocol.Task, l *lease) {
 	signal(w.leases.mayBeRecalled)
 	go func() {
 		defer w.leases.end(l.Lease)
+		growStack()
 		loaded := attempt.standIn()
 		input, err := w.load(l.wanted, task.Input)
 		if loaded(); err != nil {

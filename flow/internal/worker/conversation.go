@@ -33,6 +33,7 @@ func (w *worker) startConversation(task protocol.Task, l *lease) {
 	previous := w.runs.enter(c)
 	w.leases.setInspector(l, c.inspect)
 	go func() {
+		growStack()
 		var keep *replay.Execution
 		if c.follow(previous) {
 			keep = c.run()
