@@ -30,8 +30,8 @@ func order(context.Context) (Order, error) { return Order{}, nil }
 func text(context.Context) (string, error) { return "", nil }
 
 func results(ctx *flow.Context, db *flow.DB[*sql.Tx], store flow.Store[int]) {
-	flow.Step(ctx, "a", order)                                  // want `flow.Step records Order`
-	flow.TxStep[*sql.Tx, Order](ctx, "b", db, nil)              // want `flow.TxStep records Order`
+	flow.Step(ctx, "a", order)                                   // want `flow.Step records Order`
+	flow.TxStep[*sql.Tx, Order](ctx, "b", db, nil)               // want `flow.TxStep records Order`
 	flow.Extract(ctx, store, func(int) Order { return Order{} }) // want `flow.Extract records Order`
 
 	flow.SchemaStep(ctx, "c", text, func(string) (Order, error) { return Order{}, nil })
