@@ -83,7 +83,7 @@ func simulate(t *testing.T, seed uint64, struck *[faultKinds]atomic.Int64) {
 	}
 	ctx, stop := context.WithCancel(t.Context())
 	s := &sim{T: t, ctx: ctx, began: time.Now(), db: kind.Migrated(t)}
-	s.dice.seed(seed, 0)
+	s.seed(seed, 0)
 	plan := new(dice).seed(seed, 1)
 	s.forecast(plan, struck)
 	s.connect()
