@@ -4,11 +4,13 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"math"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/perdure-dev/perdure/internal/store"
 )
@@ -18,7 +20,8 @@ type driver struct {
 	poll             time.Duration
 	maxLogSize       int64
 	reading, writing *sql.DB
-	statements       sync.Map // SQL text to a *sql.Stmt for reading
+	reads            *semaphore.Weighted // each read holds one, and Close holds all
+	statements       sync.Map            // SQL text to a *sql.Stmt for reading
 	node             string
 	slot             *flock.Flock
 	turnstile        turnstile
@@ -32,6 +35,8 @@ type driver struct {
 	seen          int64      // SQLite's data version, as of the last look
 }
 
+const allReads = math.MaxInt64
+
 func (*driver) Dialect() store.Dialect { return store.SQLite }
 
 const folderSuffix = "-payloads"
@@ -39,6 +44,10 @@ const folderSuffix = "-payloads"
 func (d *driver) Folder() string { return d.path + folderSuffix }
 
 func (d *driver) Query(ctx context.Context, query string, args []any, visit func(store.Row) (bool, error)) error {
+	if !d.reads.TryAcquire(1) {
+		return sql.ErrConnDone
+	}
+	defer d.reads.Release(1)
 	rows, err := d.query(ctx, query, args)
 	if err != nil {
 		return err
@@ -189,7 +198,7 @@ func (d *driver) dataVersion(ctx context.Context) (version int64, err error) {
 // Close also undoes an open that failed part way.
 func (d *driver) Close() (err error) {
 	if d.reading != nil {
-		err = d.reading.Close()
+		err = d.closeReading()
 	}
 	if d.rows != nil {
 		err = errors.Join(err, d.rows.Close())
@@ -212,4 +221,15 @@ func (d *driver) Close() (err error) {
 		err = errors.Join(err, d.slot.Close())
 	}
 	return err
+}
+
+// closeReading gives the reads under way some time to end. A pool does not
+// wait for them, and they would keep the file open after Close has returned.
+func (d *driver) closeReading() error {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	if d.reads.Acquire(ctx, allReads) == nil {
+		defer d.reads.Release(allReads)
+	}
+	return d.reading.Close()
 }

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	modernc "modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
@@ -52,7 +53,7 @@ func (d *driver) open(ctx context.Context, config DB) (err error) {
 }
 
 func (d *driver) connectRest(ctx context.Context) (err error) {
-	d.turnstile = turnstileOf(d.path)
+	d.turnstile, d.reads = turnstileOf(d.path), semaphore.NewWeighted(allReads)
 	if d.reading, err = connect(d.path, readerPragmas, max(4, runtime.GOMAXPROCS(0))); err == nil {
 		d.conn, err = d.writing.Conn(ctx)
 	}
