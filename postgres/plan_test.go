@@ -249,7 +249,7 @@ func exerciseOperations(t *testing.T, s *store.Store, run kernel.Run) {
 	ran(s.PruneSchedules(ctx, "default", 1010))
 	ran(s.Lines(ctx, "default", 100))
 	ran(s.PinnedRuns(ctx, "default"))
-	ran(s.CallWorkers(ctx, "default", 1020, 40_000))
+	must(t, s.CallWorkers(ctx, "default", 1020, 40_000))
 	ran(s.CalledWorkers(ctx, 100))
 	ran(s.IsTaken(ctx, run.Key, run.ID, 0))
 }

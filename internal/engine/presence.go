@@ -34,36 +34,45 @@ func (n *Namespace) Workers(ctx context.Context, queue string) ([]store.Worker, 
 			return nil, err
 		}
 	}
-	workers, err := e.store.Workers(ctx, n.name, queue, maxWorkers)
-	now, present, silent := e.now(), e.dispatcher.Present(), false
-	for i, w := range workers {
-		if present[store.WorkerKey{Namespace: n.name, ID: w.ID}] {
-			workers[i].HeardAt = now
-		}
-		silent = silent || w.Interval == 0 && !workers[i].Live(now)
+	workers, err := n.workersAsHeard(ctx, queue)
+	now := e.now()
+	mayYetAnswer := func(w store.Worker) bool {
+		return w.Interval == 0 && !w.Live(now) && (w.CalledAt == 0 || now.Sub(w.CalledAt) < rollCallFor)
 	}
-	if !silent || err != nil {
-		return workers, e.storeError(ctx, err)
+	if err != nil || !slices.ContainsFunc(workers, mayYetAnswer) {
+		return workers, err
 	}
-	called, err := e.store.CallWorkers(ctx, n.name, now.Add(-store.ReportEvery), now)
-	if !called {
-		return workers, e.storeError(ctx, err)
+	if err := e.store.CallWorkers(ctx, n.name, now.Add(-store.ReportEvery), now); err != nil {
+		return nil, e.storeError(ctx, err)
 	}
 	if err := cmp.Or(e.storeError(ctx, e.answerRollCall(ctx)), e.wait(ctx, nil, time.After(rollCallFor))); err != nil {
 		return nil, err
 	}
-	workers, err = e.store.Workers(ctx, n.name, queue, maxWorkers)
+	return n.workersAsHeard(ctx, queue)
+}
+
+// workersAsHeard counts a worker's polls of this engine as hearing from it.
+func (n *Namespace) workersAsHeard(ctx context.Context, queue string) ([]store.Worker, error) {
+	e := n.engine
+	workers, err := e.store.Workers(ctx, n.name, queue, maxWorkers)
+	now, silences := e.now(), e.dispatcher.Silences()
+	for i, w := range workers {
+		if silence, polled := silences[store.WorkerKey{Namespace: n.name, ID: w.ID}]; polled {
+			workers[i].HeardAt = max(w.HeardAt, now.Add(-silence))
+		}
+	}
 	return workers, e.storeError(ctx, err)
 }
 
+// answerRollCall also answers for a worker that is between two polls.
 func (e *Engine) answerRollCall(ctx context.Context) error {
-	present := e.dispatcher.Present()
-	if len(present) == 0 {
+	silences := e.dispatcher.Silences()
+	if len(silences) == 0 {
 		return nil
 	}
 	called, err := e.store.CalledWorkers(ctx, maxWorkers)
 	for _, w := range called {
-		if present[w] && err == nil {
+		if silence, polled := silences[w]; polled && silence <= store.GoStaleAfter && err == nil {
 			_, err = e.store.TouchWorker(ctx, w.Namespace, w.ID, e.now(), nil)
 		}
 	}

@@ -105,7 +105,7 @@ func (n *Namespace) Enrol(ctx context.Context, r protocol.Registration) (protoco
 	return protocol.None{}, e.storeError(ctx, cmp.Or(e.store.PutWorker(ctx, n.name, w, e.now()), e.store.RemoveSilentWorkers(ctx, e.now().Add(-keepSilentWorkers))))
 }
 
-// touchLazily is how a Go worker is heard from: when it has work, so that an idle one costs nothing.
+// touchLazily is how a Go worker is heard from: when it arrives or has work, so that an idle one costs nothing.
 func (n *Namespace) touchLazily(id string) {
 	e, key := n.engine, workerKey{n.name, id}
 	if last, _ := e.registry.touched.Get(key); id != "" && e.now().Sub(last).Abs() >= store.ReportEvery {

@@ -31,15 +31,20 @@ type Worker struct {
 	Sessions     int      `cbor:"12,keyasint,omitempty"` // how many it holds at once
 	Capabilities []string `cbor:"13,keyasint,omitempty"`
 
-	HeardAt history.Time `cbor:"-"`
-	Report  []byte       `cbor:"-"` // the JSON in which it last spoke of its load
+	HeardAt  history.Time `cbor:"-"`
+	CalledAt history.Time `cbor:"-"` // for a Go worker, of a roll call that it has yet to answer
+	Report   []byte       `cbor:"-"` // the JSON in which it last spoke of its load
 }
 
-// ReportEvery is how often a busy Go worker is heard from.
-const ReportEvery = 10 * time.Second
+const (
+	// ReportEvery is how often a busy Go worker is heard from.
+	ReportEvery = 10 * time.Second
+	// GoStaleAfter is how long a Go worker may be silent and still count.
+	GoStaleAfter = 3 * ReportEvery
+)
 
 // StaleAfter is how long the worker may be silent and still count.
-func (w *Worker) StaleAfter() time.Duration { return 3 * max(w.Interval, ReportEvery) }
+func (w *Worker) StaleAfter() time.Duration { return max(3*w.Interval, GoStaleAfter) }
 
 // Live reports whether it has been heard from that lately.
 func (w *Worker) Live(now history.Time) bool { return now.Sub(w.HeardAt) <= w.StaleAfter() }
@@ -57,9 +62,11 @@ func (s *Store) Workers(ctx context.Context, namespace, queue string, limit int)
 	return collect(ctx, s, selectWorkers+`queue = $2 ORDER BY heard_at DESC LIMIT $3`, []any{namespace, queue, limit}, workerFields)
 }
 
-const selectWorkers = `SELECT registration, id, heard_at, report FROM perdure_workers WHERE namespace = $1 AND `
+const selectWorkers = `SELECT registration, id, heard_at, called_at, report FROM perdure_workers WHERE namespace = $1 AND `
 
-func workerFields(w *Worker) []any { return []any{cborColumn[Worker]{w}, &w.ID, &w.HeardAt, &w.Report} }
+func workerFields(w *Worker) []any {
+	return []any{cborColumn[Worker]{w}, &w.ID, &w.HeardAt, &w.CalledAt, &w.Report}
+}
 
 // PutWorker stores a registration, in place of any with its id.
 func (s *Store) PutWorker(ctx context.Context, namespace string, w *Worker, now history.Time) error {
@@ -71,21 +78,23 @@ func (s *Store) PutWorker(ctx context.Context, namespace string, w *Worker, now 
 	return err
 }
 
-// TouchWorker notes that a worker is alive, and reports whether it is registered.
+// TouchWorker notes that a worker is alive, and reports whether it is registered. It clears any
+// roll call, whose time may be from a faster clock.
 func (s *Store) TouchWorker(ctx context.Context, namespace, id string, now history.Time, report []byte) (bool, error) {
-	rows, err := s.Exec(ctx, `UPDATE perdure_workers SET heard_at = $1, report = coalesce($4, report) WHERE namespace = $2 AND id = $3`, int64(now), namespace, id, report)
+	rows, err := s.Exec(ctx, `UPDATE perdure_workers SET heard_at = $1, report = coalesce($4, report),
+		called_at = CASE WHEN called_at > 0 THEN 0 ELSE called_at END WHERE namespace = $2 AND id = $3`, int64(now), namespace, id, report)
 	return rows == 1, err
 }
 
 // CallWorkers asks the Go workers that have been silent since a time to show themselves, unless
-// they have been asked already. It reports whether there were any.
-func (s *Store) CallWorkers(ctx context.Context, namespace string, since, now history.Time) (bool, error) {
-	rows, err := s.Exec(ctx, `UPDATE perdure_workers SET called_at = $1 WHERE namespace = $2 AND heard_at < $3 AND called_at BETWEEN 0 AND heard_at`,
+// they have been asked already.
+func (s *Store) CallWorkers(ctx context.Context, namespace string, since, now history.Time) error {
+	rows, err := s.Exec(ctx, `UPDATE perdure_workers SET called_at = $1 WHERE namespace = $2 AND heard_at < $3 AND called_at = 0`,
 		int64(now), namespace, int64(since))
 	if rows > 0 {
 		s.Announce(News{Workers: true})
 	}
-	return rows > 0, err
+	return err
 }
 
 // A WorkerKey names a registration.

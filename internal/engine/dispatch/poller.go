@@ -6,6 +6,7 @@ import (
 
 	"github.com/perdure-dev/perdure/internal/kernel"
 	"github.com/perdure-dev/perdure/internal/protocol"
+	"github.com/perdure-dev/perdure/internal/store"
 )
 
 const (
@@ -28,7 +29,8 @@ type Poller struct {
 	// Woken fires when there may be something to take or to claim.
 	Woken <-chan struct{}
 
-	build, registration string
+	build        string
+	registration store.WorkerKey
 
 	dispatcher  *Dispatcher // whose lock guards what follows
 	lines       []*line
@@ -78,7 +80,7 @@ func (d *Dispatcher) add(namespace string, terms kernel.Terms, request protocol.
 	d.sweep()
 	wake := make(chan struct{}, 1)
 	p := &Poller{Namespace: namespace, Terms: terms, Woken: wake, dispatcher: d, wake: wake, settled: make(chan struct{})}
-	p.build, p.registration, p.lines = request.Build, request.Registration, d.linesFor(namespace, request)
+	p.build, p.registration, p.lines = request.Build, store.WorkerKey{Namespace: namespace, ID: request.Registration}, d.linesFor(namespace, request)
 	for _, l := range p.lines {
 		l.pollers = append(l.pollers, p)
 	}
@@ -96,6 +98,7 @@ func (p *Poller) End(answered bool) {
 	defer p.dispatcher.mu.Unlock()
 	p.polls--
 	p.lastPoll = time.Now()
+	p.dispatcher.polledAt[p.registration] = p.lastPoll
 	if !answered && p.polls == 0 {
 		p.slots = -p.reserved
 	}

@@ -1,0 +1,95 @@
+package engine_test
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/perdure-dev/perdure/internal/history"
+	"github.com/perdure-dev/perdure/internal/protocol"
+	"github.com/perdure-dev/perdure/internal/store"
+)
+
+func (f *fixture) enrol() {
+	f.t.Helper()
+	must(f.t, errOf(f.Enrol(f.ctx, protocol.Registration{Worker: "idle", Queue: "default", Activities: []string{"charge"}})))
+}
+
+// idle keeps a poll of the enrolled worker open, until end is called.
+func (f *fixture) idle() (end func()) {
+	ctx, cancel := context.WithCancel(f.ctx)
+	go f.Poll(ctx, protocol.PollRequest{ //nolint:errcheck // it ends by being cancelled
+		Worker: "poller", Registration: "idle", Kind: protocol.ActivityTask, Queue: "default", Names: []string{"charge"}, Slots: 1,
+	})
+	synctest.Wait()
+	return func() { cancel(); synctest.Wait() }
+}
+
+func (f *fixture) seesLive() bool {
+	workers, err := f.Workers(f.ctx, "default")
+	if err != nil || len(workers) != 1 {
+		f.t.Errorf("got %v, %v for the workers", workers, err)
+		return false
+	}
+	return workers[0].Live(history.TimeOf(time.Now()).Add(time.Duration(f.skipped.Load())))
+}
+
+func TestAnIdleWorkerIsLiveBetweenItsPolls(t *testing.T) {
+	for name, asker := range map[string]func(*fixture) *fixture{"here": func(f *fixture) *fixture { return f }, "elsewhere": (*fixture).beside} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(t *testing.T, f *fixture) {
+				asker := asker(f)
+				f.enrol()
+				end := f.idle()
+				time.Sleep(time.Minute)
+				end()
+				must(t, errOf(f.Leave(f.ctx, protocol.LeaveRequest{Worker: "poller"}))) // as it does after a lost reply
+				time.Sleep(29 * time.Second)
+				equal(t, "live", true, asker.seesLive())
+				time.Sleep(31 * time.Second)
+				equal(t, "live a minute after its last poll", false, asker.seesLive())
+			})
+		})
+	}
+}
+
+func TestEveryoneWhoAsksWaitsForARollCallUnderWay(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		asker := open(t, f.where)
+		f.enrol()
+		defer f.idle()()
+		time.Sleep(time.Minute)
+		live := make(chan bool, 2)
+		for range 2 {
+			go func() { live <- asker.seesLive() }()
+			synctest.Wait()
+		}
+		f.db.hint(store.News{Workers: true})
+		equal(t, "live", []bool{true, true}, []bool{<-live, <-live})
+	})
+}
+
+func TestARollCallIsAnsweredByAnEngineWithASlowerClock(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		asker := f.beside()
+		asker.skip(time.Second)
+		f.enrol()
+		defer f.idle()()
+		for range 2 {
+			time.Sleep(time.Minute)
+			equal(t, "live", true, asker.seesLive())
+		}
+	})
+}
+
+func TestAWorkerThatMissedARollCallIsLiveOnceItIsBack(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		asker := f.beside()
+		f.enrol()
+		time.Sleep(time.Minute)
+		equal(t, "live while it is cut off", false, asker.seesLive())
+		defer f.idle()()
+		equal(t, "live", true, asker.seesLive())
+	})
+}
