@@ -101,14 +101,3 @@ func (e *Engine) keepAll(ctx context.Context, due []store.SessionKey, lobby *ses
 	}
 	return failed
 }
-
-// rollCalls holds the workers of each namespace and queue, for one pass.
-type rollCalls map[[2]string][]store.Worker
-
-func (r rollCalls) of(ctx context.Context, n *Namespace, queue string) (_ []store.Worker, err error) {
-	key := [2]string{n.name, queue}
-	if _, called := r[key]; !called {
-		r[key], err = n.Workers(ctx, queue)
-	}
-	return r[key], err
-}

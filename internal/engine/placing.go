@@ -17,10 +17,10 @@ import (
 
 // A placing is one look at a session that has tasks.
 type placing struct {
-	engine  *Engine
-	now     history.Time
-	tasks   []store.SessionTask
-	workers []store.Worker
+	engine *Engine
+	now    history.Time
+	tasks  []store.SessionTask
+	roll   roll
 	// terms and line are those of the first task that waits.
 	terms *history.Session
 	first store.SessionTask
@@ -47,7 +47,7 @@ func (p *placing) keep(ctx context.Context, key store.SessionKey, rolls rollCall
 			return nil
 		})
 		if err == nil {
-			p.workers, err = rolls.of(ctx, n, cmp.Or(read.Queue, p.first.Queue))
+			p.roll, err = rolls.of(ctx, n, cmp.Or(read.Queue, p.first.Queue))
 		}
 	}
 	if err != nil {
@@ -85,7 +85,7 @@ func (p *placing) decide(ctx context.Context, tx store.SessionTx, s *session.Ses
 	if p.terms == nil {
 		return nil
 	}
-	s.Review(p.engine.isAlive(s.Holder, p.workers), p.now)
+	s.Review(p.engine.isAlive(s.Holder, p.roll), p.now)
 	if !s.Held() && s.Refuses(*p.terms, p.first.Queue, p.now) == "" && (s.Exists() || !p.terms.MustExist) {
 		if err := p.acquire(ctx, tx, s); err != nil {
 			return err
@@ -113,7 +113,7 @@ func (p *placing) decide(ctx context.Context, tx store.SessionTx, s *session.Ses
 // acquire tries the workers in an order of the session's own, which spreads sessions among them.
 func (p *placing) acquire(ctx context.Context, tx store.SessionTx, s *session.Session) error {
 	requirements := slices.Concat(s.Terms.Requirements, p.terms.Requirements)
-	able := slices.DeleteFunc(slices.Clone(p.workers), func(w store.Worker) bool {
+	able := slices.DeleteFunc(slices.Clone(p.roll.workers), func(w store.Worker) bool {
 		line := p.line
 		if line.Name == protocol.OpenSession && len(w.Activities) > 0 {
 			line.Name = w.Activities[0]
@@ -136,12 +136,4 @@ func (p *placing) acquire(ctx context.Context, tx store.SessionTx, s *session.Se
 	}
 	p.want = fmt.Sprintf("%v %q", p.line, requirements)
 	return nil
-}
-
-// isAlive gives a worker time to be heard from after an outage.
-func (e *Engine) isAlive(holder session.Holder, workers []store.Worker) bool {
-	return slices.ContainsFunc(workers, func(w store.Worker) bool {
-		w.HeardAt = max(w.HeardAt, history.Time(e.graceEnds.Load()))
-		return w.Holder() == holder && w.Live(e.now())
-	})
 }

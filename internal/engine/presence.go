@@ -7,9 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/perdure-dev/perdure/internal/history"
 	"github.com/perdure-dev/perdure/internal/kernel"
-
 	"github.com/perdure-dev/perdure/internal/protocol"
+	"github.com/perdure-dev/perdure/internal/session"
 	"github.com/perdure-dev/perdure/internal/store"
 )
 
@@ -77,6 +78,37 @@ func (e *Engine) answerRollCall(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// A roll is a queue's workers, and when they were asked for.
+type roll struct {
+	workers []store.Worker
+	at      history.Time
+}
+
+// rollCalls holds the roll of each namespace and queue, for one pass.
+type rollCalls map[[2]string]roll
+
+func (r rollCalls) of(ctx context.Context, n *Namespace, queue string) (roll, error) {
+	key := [2]string{n.name, queue}
+	if _, called := r[key]; !called {
+		at := n.engine.now()
+		workers, err := n.Workers(ctx, queue)
+		if err != nil {
+			return roll{}, err
+		}
+		r[key] = roll{workers, at}
+	}
+	return r[key], nil
+}
+
+// isAlive judges as of the roll, which says nothing of a worker that has registered or fallen silent since.
+// It gives a worker time to be heard from after an outage.
+func (e *Engine) isAlive(holder session.Holder, r roll) bool {
+	return holder.RegisteredAt > r.at || slices.ContainsFunc(r.workers, func(w store.Worker) bool {
+		w.HeardAt = max(w.HeardAt, history.Time(e.graceEnds.Load()))
+		return w.Holder() == holder && w.Live(r.at)
+	})
 }
 
 func (n *Namespace) unservedLines(ctx context.Context) ([]store.Line, error) {

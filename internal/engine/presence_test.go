@@ -93,3 +93,30 @@ func TestAWorkerThatMissedARollCallIsLiveOnceItIsBack(t *testing.T) {
 		equal(t, "live", true, asker.seesLive())
 	})
 }
+
+func TestASessionsWorkerIsJudgedAsOfTheRollCall(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		// The sessions are listed by when they end, so the wait for the silent worker comes between the two of the other.
+		hold := func(id string, ttls ...time.Duration) {
+			must(t, errOf(f.Enrol(f.ctx, protocol.Registration{Worker: id, Queue: id, Activities: []string{"charge"}, Sessions: 2})))
+			worker, err := f.Worker(f.ctx, id)
+			must(t, err)
+			for _, ttl := range ttls {
+				_, _, err := f.AcquireSession(f.ctx, worker, history.Session{ID: ttl.String(), Concurrency: 1, TTL: ttl}, id)
+				must(t, err)
+			}
+		}
+		hold("silent", 2*time.Hour)
+		time.Sleep(time.Minute)
+		hold("heard", time.Hour, 3*time.Hour)
+		time.Sleep(store.GoStaleAfter - time.Millisecond)
+
+		sessions, err := f.Sessions(f.ctx, 3)
+		must(t, err)
+		var held []bool
+		for _, s := range sessions {
+			held = append(held, s.Held())
+		}
+		equal(t, "held", []bool{true, false, true}, held)
+	})
+}

@@ -52,11 +52,11 @@ func (n *Namespace) review(ctx context.Context, sessions []session.Session) erro
 		if !s.Held() {
 			continue
 		}
-		workers, err := rolls.of(ctx, n, s.Queue)
+		roll, err := rolls.of(ctx, n, s.Queue)
 		if err != nil {
 			return err
 		}
-		sessions[i].Review(n.engine.isAlive(s.Holder, workers), n.engine.now())
+		sessions[i].Review(n.engine.isAlive(s.Holder, roll), n.engine.now())
 	}
 	return nil
 }
