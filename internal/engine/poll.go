@@ -18,9 +18,9 @@ func (n *Namespace) Poll(ctx context.Context, request protocol.PollRequest) (rep
 		return reply, err
 	}
 	terms := kernel.Terms{Holder: kernel.Holder{Worker: request.Worker, Node: n.node}, Term: protocol.LeaseTerm}
-	p, isNew := e.dispatcher.Begin(n.name, terms, request)
+	p, isNew, wasPresent := e.dispatcher.Begin(n.name, terms, request)
 	defer func() { p.End(err == nil) }()
-	if isNew {
+	if !wasPresent {
 		n.touchLazily(request.Registration) // it may have missed a roll call
 	}
 	if isNew && request.Kind == protocol.WorkflowTask {

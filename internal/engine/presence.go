@@ -56,24 +56,23 @@ func (n *Namespace) Workers(ctx context.Context, queue string) ([]store.Worker, 
 func (n *Namespace) workersAsHeard(ctx context.Context, queue string) ([]store.Worker, error) {
 	e := n.engine
 	workers, err := e.store.Workers(ctx, n.name, queue, maxWorkers)
-	now, silences := e.now(), e.dispatcher.Silences()
+	now, present := e.now(), e.dispatcher.Present()
 	for i, w := range workers {
-		if silence, polled := silences[store.WorkerKey{Namespace: n.name, ID: w.ID}]; polled {
-			workers[i].HeardAt = max(w.HeardAt, now.Add(-silence))
+		if present[store.WorkerKey{Namespace: n.name, ID: w.ID}] {
+			workers[i].HeardAt = now
 		}
 	}
 	return workers, e.storeError(ctx, err)
 }
 
-// answerRollCall also answers for a worker that is between two polls.
 func (e *Engine) answerRollCall(ctx context.Context) error {
-	silences := e.dispatcher.Silences()
-	if len(silences) == 0 {
+	present := e.dispatcher.Present()
+	if len(present) == 0 {
 		return nil
 	}
 	called, err := e.store.CalledWorkers(ctx, maxWorkers)
 	for _, w := range called {
-		if silence, polled := silences[w]; polled && silence <= store.GoStaleAfter && err == nil {
+		if present[w] && err == nil {
 			_, err = e.store.TouchWorker(ctx, w.Namespace, w.ID, e.now(), nil)
 		}
 	}
@@ -103,10 +102,11 @@ func (r rollCalls) of(ctx context.Context, n *Namespace, queue string) (roll, er
 }
 
 // isAlive judges as of the roll, which says nothing of a worker that has registered or fallen silent since.
-// It gives a worker time to be heard from after an outage.
+// A lost session is lost for good, so a worker gets its full time after an outage, and after a call:
+// the engine that it polled may have gone, with all that it knew.
 func (e *Engine) isAlive(holder session.Holder, r roll) bool {
 	return holder.RegisteredAt > r.at || slices.ContainsFunc(r.workers, func(w store.Worker) bool {
-		w.HeardAt = max(w.HeardAt, history.Time(e.graceEnds.Load()))
+		w.HeardAt = max(w.HeardAt, w.CalledAt, history.Time(e.graceEnds.Load()))
 		return w.Holder() == holder && w.Live(r.at)
 	})
 }

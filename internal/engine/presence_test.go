@@ -13,7 +13,7 @@ import (
 
 func (f *fixture) enrol() {
 	f.t.Helper()
-	must(f.t, errOf(f.Enrol(f.ctx, protocol.Registration{Worker: "idle", Queue: "default", Activities: []string{"charge"}})))
+	must(f.t, errOf(f.Enrol(f.ctx, protocol.Registration{Worker: "idle", Queue: "default", Activities: []string{"charge"}, Sessions: 1})))
 }
 
 // idle keeps a poll of the enrolled worker open, until end is called.
@@ -44,10 +44,9 @@ func TestAnIdleWorkerIsLiveBetweenItsPolls(t *testing.T) {
 				end := f.idle()
 				time.Sleep(time.Minute)
 				end()
-				must(t, errOf(f.Leave(f.ctx, protocol.LeaveRequest{Worker: "poller"}))) // as it does after a lost reply
-				time.Sleep(29 * time.Second)
+				time.Sleep(time.Second)
 				equal(t, "live", true, asker.seesLive())
-				time.Sleep(31 * time.Second)
+				time.Sleep(time.Minute)
 				equal(t, "live a minute after its last poll", false, asker.seesLive())
 			})
 		})
@@ -87,10 +86,51 @@ func TestAWorkerThatMissedARollCallIsLiveOnceItIsBack(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		asker := f.beside()
 		f.enrol()
+		for range 2 { // the engine knows its poller the second time
+			time.Sleep(time.Minute)
+			equal(t, "live while it is cut off", false, asker.seesLive())
+			end := f.idle()
+			equal(t, "live", true, asker.seesLive())
+			end()
+		}
+	})
+}
+
+func (f *fixture) acquire(workerID, id string, ttl time.Duration) {
+	f.t.Helper()
+	worker, err := f.Worker(f.ctx, workerID)
+	must(f.t, err)
+	_, _, err = f.AcquireSession(f.ctx, worker, history.Session{ID: id, Concurrency: 1, TTL: ttl}, worker.Queue)
+	must(f.t, err)
+}
+
+func TestASessionOutlivesTheEngineThatItsWorkerPolled(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		other := f.beside()
+		held := func() bool {
+			s, err := other.Session(f.ctx, "files")
+			must(t, err)
+			return s.Held()
+		}
+		f.enrol()
+		f.acquire("idle", "files", time.Hour)
+		end := f.idle()
+		time.Sleep(2 * time.Minute)
+		end()
+		must(t, f.engine.Close())
+
+		equal(t, "held at once", true, held())
+		time.Sleep(29 * time.Second)
+		equal(t, "held while the worker looks for an engine", true, held())
+		end = other.idle()
 		time.Sleep(time.Minute)
-		equal(t, "live while it is cut off", false, asker.seesLive())
-		defer f.idle()()
-		equal(t, "live", true, asker.seesLive())
+		equal(t, "held once it has found one", true, held())
+
+		end()
+		time.Sleep(11 * time.Second)
+		equal(t, "held when it is called", true, held())
+		time.Sleep(30 * time.Second)
+		equal(t, "held when it has not answered", false, held())
 	})
 }
 
@@ -99,17 +139,14 @@ func TestASessionsWorkerIsJudgedAsOfTheRollCall(t *testing.T) {
 		// The sessions are listed by when they end, so the wait for the silent worker comes between the two of the other.
 		hold := func(id string, ttls ...time.Duration) {
 			must(t, errOf(f.Enrol(f.ctx, protocol.Registration{Worker: id, Queue: id, Activities: []string{"charge"}, Sessions: 2})))
-			worker, err := f.Worker(f.ctx, id)
-			must(t, err)
 			for _, ttl := range ttls {
-				_, _, err := f.AcquireSession(f.ctx, worker, history.Session{ID: ttl.String(), Concurrency: 1, TTL: ttl}, id)
-				must(t, err)
+				f.acquire(id, ttl.String(), ttl)
 			}
 		}
 		hold("silent", 2*time.Hour)
 		time.Sleep(time.Minute)
 		hold("heard", time.Hour, 3*time.Hour)
-		time.Sleep(store.GoStaleAfter - time.Millisecond)
+		time.Sleep(30*time.Second - time.Millisecond)
 
 		sessions, err := f.Sessions(f.ctx, 3)
 		must(t, err)
@@ -117,6 +154,6 @@ func TestASessionsWorkerIsJudgedAsOfTheRollCall(t *testing.T) {
 		for _, s := range sessions {
 			held = append(held, s.Held())
 		}
-		equal(t, "held", []bool{true, false, true}, held)
+		equal(t, "held", []bool{true, true, true}, held)
 	})
 }

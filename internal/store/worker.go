@@ -36,15 +36,11 @@ type Worker struct {
 	Report   []byte       `cbor:"-"` // the JSON in which it last spoke of its load
 }
 
-const (
-	// ReportEvery is how often a busy Go worker is heard from.
-	ReportEvery = 10 * time.Second
-	// GoStaleAfter is how long a Go worker may be silent and still count.
-	GoStaleAfter = 3 * ReportEvery
-)
+// ReportEvery is how often a busy Go worker is heard from.
+const ReportEvery = 10 * time.Second
 
 // StaleAfter is how long the worker may be silent and still count.
-func (w *Worker) StaleAfter() time.Duration { return max(3*w.Interval, GoStaleAfter) }
+func (w *Worker) StaleAfter() time.Duration { return 3 * max(w.Interval, ReportEvery) }
 
 // Live reports whether it has been heard from that lately.
 func (w *Worker) Live(now history.Time) bool { return now.Sub(w.HeardAt) <= w.StaleAfter() }

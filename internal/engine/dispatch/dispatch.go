@@ -26,19 +26,15 @@ type Dispatcher struct {
 
 	mu       sync.Mutex
 	regulars map[workerKey]*Poller
-	polledAt map[store.WorkerKey]time.Time // when a poll of each registration last ended
-	lines    map[store.Line]*line          // only those that were polled lately
-	blocked  map[*line]struct{}            // those with tasks that a cap holds back, or may be about to
+	lines    map[store.Line]*line // only those that were polled lately
+	blocked  map[*line]struct{}   // those with tasks that a cap holds back, or may be about to
 	sweptAt  time.Time
 }
 
 // New returns a Dispatcher with no workers. It gives handBack the tasks that a
 // worker never came for, and asks draining which workers take only their own build's.
 func New(handBack func(namespace string, tasks []protocol.Task), draining func(namespace, queue, build string) bool) *Dispatcher {
-	return &Dispatcher{
-		handBack: handBack, draining: draining,
-		regulars: map[workerKey]*Poller{}, polledAt: map[store.WorkerKey]time.Time{}, lines: map[store.Line]*line{}, blocked: map[*line]struct{}{},
-	}
+	return &Dispatcher{handBack: handBack, draining: draining, regulars: map[workerKey]*Poller{}, lines: map[store.Line]*line{}, blocked: map[*line]struct{}{}}
 }
 
 // A line is what is known of the tasks that wait for one kind of handler. It
@@ -148,20 +144,17 @@ func (d *Dispatcher) Polled(key store.Line) bool {
 	return l != nil && slices.ContainsFunc(l.pollers, func(p *Poller) bool { return p.polls > 0 && p.serves(l) })
 }
 
-// Silences returns how long ago each registration that polled lately last did: zero if it is polling now.
-func (d *Dispatcher) Silences() map[store.WorkerKey]time.Duration {
+// Present returns the registrations of the regulars that are polling, or between two polls.
+func (d *Dispatcher) Present() map[store.WorkerKey]bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	silences := map[store.WorkerKey]time.Duration{}
-	for key, at := range d.polledAt {
-		silences[key] = time.Since(at)
-	}
+	present, now := map[store.WorkerKey]bool{}, time.Now()
 	for _, p := range d.regulars {
-		if p.polls > 0 {
-			silences[p.registration] = 0
+		if p.present(now) {
+			present[store.WorkerKey{Namespace: p.Namespace, ID: p.registration}] = true
 		}
 	}
-	return silences
+	return present
 }
 
 func (l *line) markUnread() {
@@ -206,7 +199,6 @@ func (d *Dispatcher) sweep() {
 			p.remove()
 		}
 	}
-	maps.DeleteFunc(d.polledAt, func(_ store.WorkerKey, at time.Time) bool { return now.Sub(at) > forgetAfter })
 	maps.DeleteFunc(d.lines, func(_ store.Line, l *line) bool {
 		return len(l.pollers)+len(l.onlookers) == 0 && now.Sub(l.leftAt) > forgetAfter
 	})

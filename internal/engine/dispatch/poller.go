@@ -29,8 +29,7 @@ type Poller struct {
 	// Woken fires when there may be something to take or to claim.
 	Woken <-chan struct{}
 
-	build        string
-	registration store.WorkerKey
+	build, registration string
 
 	dispatcher  *Dispatcher // whose lock guards what follows
 	lines       []*line
@@ -47,8 +46,8 @@ type Poller struct {
 }
 
 // Begin starts a regular's poll, which [Poller.End] must end. It reports whether
-// the worker is new to the dispatcher.
-func (d *Dispatcher) Begin(namespace string, terms kernel.Terms, request protocol.PollRequest) (p *Poller, isNew bool) {
+// the worker is new to the dispatcher, and whether it was among the [Dispatcher.Present].
+func (d *Dispatcher) Begin(namespace string, terms kernel.Terms, request protocol.PollRequest) (p *Poller, isNew, wasPresent bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	key := workerKey{namespace, request.Worker}
@@ -56,9 +55,14 @@ func (d *Dispatcher) Begin(namespace string, terms kernel.Terms, request protoco
 		p, isNew = d.add(namespace, terms, request), true
 		d.regulars[key] = p
 	}
+	wasPresent = p.present(time.Now())
 	p.polls++
 	p.slots = request.Slots - p.reserved - len(p.mailbox)
-	return p, isNew
+	return p, isNew, wasPresent
+}
+
+func (p *Poller) present(now time.Time) bool {
+	return p.polls > 0 || now.Sub(p.lastPoll) <= store.ReportEvery
 }
 
 // Visit starts the poll of a worker that may never be back, which [Poller.Leave]
@@ -80,7 +84,7 @@ func (d *Dispatcher) add(namespace string, terms kernel.Terms, request protocol.
 	d.sweep()
 	wake := make(chan struct{}, 1)
 	p := &Poller{Namespace: namespace, Terms: terms, Woken: wake, dispatcher: d, wake: wake, settled: make(chan struct{})}
-	p.build, p.registration, p.lines = request.Build, store.WorkerKey{Namespace: namespace, ID: request.Registration}, d.linesFor(namespace, request)
+	p.build, p.registration, p.lines = request.Build, request.Registration, d.linesFor(namespace, request)
 	for _, l := range p.lines {
 		l.pollers = append(l.pollers, p)
 	}
@@ -98,7 +102,6 @@ func (p *Poller) End(answered bool) {
 	defer p.dispatcher.mu.Unlock()
 	p.polls--
 	p.lastPoll = time.Now()
-	p.dispatcher.polledAt[p.registration] = p.lastPoll
 	if !answered && p.polls == 0 {
 		p.slots = -p.reserved
 	}
